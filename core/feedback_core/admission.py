@@ -2,7 +2,7 @@
 
 import asyncio
 
-from feedback_core.errors import ServiceClosed
+from feedback_core.model.errors import ServiceClosed
 
 
 class Admission:

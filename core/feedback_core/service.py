@@ -11,37 +11,37 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 from pydantic import ConfigDict, SkipValidation, TypeAdapter, validate_call
 
 from feedback_core.admission import Admission
-from feedback_core.conversations.files import Entry, read_entries
-from feedback_core.conversations.importing import Imported, import_some
-from feedback_core.conversations.messages import MessagePage, SessionPage
-from feedback_core.conversations.reads import idle_sessions, list_sessions, read_session
-from feedback_core.conversations.spellings import IncomingMessage
-from feedback_core.conversations.writes import (
+from feedback_core.delivery.observers import Observation, Observer
+from feedback_core.delivery.otlp.backlog import Redactor
+from feedback_core.delivery.otlp.options import sender_for
+from feedback_core.formats.exports.lines import ExportFormat
+from feedback_core.formats.imports.files import Entry, read_entries
+from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.model.errors import ServiceClosed
+from feedback_core.model.items import Category, Item, Rating
+from feedback_core.model.messages import MessagePage, SessionPage
+from feedback_core.model.paging import DEFAULT_LIMIT, Limit
+from feedback_core.model.rules import Delete, Put, check_note
+from feedback_core.model.values import Id, Text
+from feedback_core.operations.conversations import (
     append_messages,
     erase_if_idle,
     erase_session,
     fork_session,
     ids_named_by,
 )
-from feedback_core.errors import ServiceClosed
-from feedback_core.feedback.items import Category, Item, Rating
-from feedback_core.feedback.rules import Delete, Put, check_note
-from feedback_core.feedback.writes import change_feedback
-from feedback_core.paging import DEFAULT_LIMIT, Limit
-from feedback_core.review.export import ExportPage, export_page
-from feedback_core.review.filters import Filter
-from feedback_core.review.formats import ExportFormat
-from feedback_core.review.history import HistoryPage, read_history
-from feedback_core.review.query import RowPage, query_items
-from feedback_core.review.stats import GroupBy, Stats, count_items
+from feedback_core.operations.exports import ExportPage, export_page
+from feedback_core.operations.feedback import change_feedback
+from feedback_core.operations.filters import Filter
+from feedback_core.operations.history import HistoryPage, read_history
+from feedback_core.operations.imports import Imported, import_some
+from feedback_core.operations.queries import RowPage, query_items
+from feedback_core.operations.sessions import idle_sessions, list_sessions, read_session
+from feedback_core.operations.stats import GroupBy, Stats, count_items
 from feedback_core.store.changes import Origin
 from feedback_core.store.database import T, Work
 from feedback_core.store.lists import Listing
-from feedback_core.store.observers import Observation, Observer
 from feedback_core.store.store import Store
-from feedback_core.telemetry.backlog import Redactor
-from feedback_core.telemetry.options import sender_for
-from feedback_core.values import Id, Text
 
 if TYPE_CHECKING:
     from feedback_core.dsh.home import DshHome

@@ -10,11 +10,11 @@ from typing import Self
 from websockets.asyncio.server import Server, ServerConnection, serve
 
 from feedback_core import FeedbackService
-from feedback_gateway.link import CLOSE_SECONDS, Close, Link
-from feedback_gateway.peer import Peer
+from feedback_gateway.http.routes import Routes
 from feedback_gateway.settings import CannotServe, Settings, check_settings
 from feedback_gateway.shared import Shared
-from feedback_gateway.web.routes import Routes
+from feedback_gateway.websocket.connection import Peer
+from feedback_gateway.websocket.socket import CLOSE_SECONDS, Close, Link
 
 __all__ = ["CannotServe", "Gateway", "Settings"]
 

@@ -5,9 +5,9 @@ import time
 
 from feedback_core import FeedbackService, StorageError
 from feedback_gateway.access.rate import RateLimiter
-from feedback_gateway.live.hub import Hub
 from feedback_gateway.metrics import Metrics
 from feedback_gateway.settings import Settings
+from feedback_gateway.websocket.hub import Hub
 
 logger = logging.getLogger(__name__)
 

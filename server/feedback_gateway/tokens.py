@@ -6,7 +6,7 @@ from typing import Literal
 
 import jwt
 
-from feedback_core.values import MAX_TIME, check_id
+from feedback_core.model.values import MAX_TIME, check_id
 from feedback_gateway.access.grants import ALGORITHM, SCOPES, Scope, check_secret
 
 __all__ = ["mint_token"]

@@ -8,8 +8,8 @@ from unittest.mock import patch
 import orjson
 
 from feedback_core import CATEGORIES, FeedbackService
+from feedback_core.model.values import DAY_MS
 from feedback_core.store import ledger
-from feedback_core.values import DAY_MS
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, request, time_calls, value_of
 from tests.benchmarks.report import Line, at_most

@@ -7,7 +7,7 @@ import pytest
 
 from feedback_core import StoreUnusable
 from feedback_core.store import opening
-from feedback_core.store.postgres import connection
+from feedback_core.store.backends.postgres import connection
 from tests.support import turns
 
 

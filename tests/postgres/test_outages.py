@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from feedback_core import StorageError
-from feedback_core.store.postgres import database
+from feedback_core.store.backends.postgres import database
 from tests.support import eventually, soon, turns
 from tests.support.wire import request, vote
 

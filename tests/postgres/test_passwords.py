@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedback_core import StoreUnusable
-from feedback_core.store.names import check_url, is_postgres, printable
+from feedback_core.model.locations import check_url, is_postgres, printable
 from tests.support import eventually
 from tests.support.processes import run
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from feedback_core import VersionConflict
-from feedback_core.store.postgres import watch
+from feedback_core.store.backends.postgres import watch
 from tests.support import eventually, soon, turns
 from tests.support.wire import vote
 

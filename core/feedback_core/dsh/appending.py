@@ -6,11 +6,11 @@ from pathlib import Path
 
 import orjson
 
+from feedback_core.dsh.checkpoint import Place
 from feedback_core.dsh.container import encode, read_batches
 from feedback_core.dsh.paths import LogFile
-from feedback_core.dsh.place import Place
-from feedback_core.errors import SessionLocked
-from feedback_core.feedback.items import Event
+from feedback_core.model.errors import SessionLocked
+from feedback_core.model.items import Event
 
 
 def append_event(log: LogFile, end: Place, event: Event) -> None:

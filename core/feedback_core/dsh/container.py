@@ -5,7 +5,7 @@ from typing import BinaryIO, NamedTuple
 
 import zstandard
 
-from feedback_core.errors import LogUnreadable
+from feedback_core.model.errors import LogUnreadable
 
 # A decoder copies whatever input follows its frame, so it must never be given much.
 _SLICE_BYTES = 8 * 1024

@@ -3,12 +3,12 @@
 import re
 from typing import Any, NamedTuple, TypeGuard, cast
 
-from feedback_core.conversations.messages import Block, Draft, Role
-from feedback_core.conversations.spellings import check_storable, tool_result
-from feedback_core.errors import LogUnreadable
-from feedback_core.feedback.items import CATEGORIES, RATINGS, Item
-from feedback_core.feedback.rules import is_blank
-from feedback_core.values import MAX_TIME, Json, check_id
+from feedback_core.formats.messages.chat import check_storable, tool_result
+from feedback_core.model.errors import LogUnreadable
+from feedback_core.model.items import CATEGORIES, RATINGS, Item
+from feedback_core.model.messages import Block, Draft, Role
+from feedback_core.model.rules import is_blank
+from feedback_core.model.values import MAX_TIME, Json, check_id
 
 _KEYS = {"type", "seq", "time", "data", "ignorable", "surfaceOp", "sourceEventSeqs"}
 _PACKED = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}

@@ -3,12 +3,12 @@
 import json
 from typing import BinaryIO, NamedTuple
 
-from feedback_core.conversations.messages import digest_of
 from feedback_core.dsh.container import read_batches
 from feedback_core.dsh.events import as_id, is_time
 from feedback_core.dsh.parsing import mended
 from feedback_core.dsh.paths import NEWEST_FORMAT, LogFile, project_name
-from feedback_core.errors import LogUnreadable
+from feedback_core.model.errors import LogUnreadable
+from feedback_core.model.messages import digest_of
 
 _KEYS = {
     *("type", "version", "id", "createdAt", "delegationDepth", "cwd", "agentPreset"),

@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 from typing import Self
 
-from feedback_core.dsh.changing import Changer
-from feedback_core.dsh.following import Follower
 from feedback_core.dsh.host import Host
+from feedback_core.dsh.indexer import Follower
 from feedback_core.dsh.locks import SessionTurns
 from feedback_core.dsh.paths import LogFile
-from feedback_core.dsh.syncing import Syncer
-from feedback_core.errors import FeedbackError
-from feedback_core.feedback.rules import Decision, Delete, Put
+from feedback_core.dsh.sync import Syncer
+from feedback_core.dsh.writes import Changer
+from feedback_core.model.errors import FeedbackError
+from feedback_core.model.rules import Decision, Delete, Put
 from feedback_core.store.store import Store
 
 logger = logging.getLogger(__name__)

@@ -15,8 +15,14 @@ from urllib.parse import urlsplit
 import orjson
 
 from feedback_core.dsh.parsing import parse_json
-from feedback_core.errors import FeedbackError, LogUnreadable, SessionLocked, StorageError, refusal_from_json
-from feedback_core.values import Json
+from feedback_core.model.errors import (
+    FeedbackError,
+    LogUnreadable,
+    SessionLocked,
+    StorageError,
+    refusal_from_json,
+)
+from feedback_core.model.values import Json
 
 _TIMEOUT_SECONDS = 6  # A gateway that is stopping waits for this.
 _REFUSALS = ("note-blank", "note-too-large", "target-not-found", "version-conflict")

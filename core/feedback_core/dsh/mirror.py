@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import orjson
 
+from feedback_core.dsh.checkpoint import Place
 from feedback_core.dsh.events import Identity, Rated, Said, identity_of
 from feedback_core.dsh.header import Header
-from feedback_core.dsh.place import Place
 from feedback_core.dsh.reading import Step, Survey
-from feedback_core.feedback.items import Item
+from feedback_core.model.items import Item
 from feedback_core.store.changes import Origin
 from feedback_core.store.database import Columns, Row, Sql
 from feedback_core.store.ledger import Ledger, SessionRow

@@ -5,13 +5,13 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from feedback_core.conversations.messages import digest_of
 from feedback_core.dsh.events import is_item
 from feedback_core.dsh.header import life_of
 from feedback_core.dsh.parsing import parse_json
 from feedback_core.dsh.paths import Stamp
-from feedback_core.errors import LogUnreadable
-from feedback_core.feedback.items import Item
+from feedback_core.model.errors import LogUnreadable
+from feedback_core.model.items import Item
+from feedback_core.model.messages import digest_of
 
 logger = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from itertools import takewhile
 
+from feedback_core.dsh.checkpoint import Place
 from feedback_core.dsh.mirror import Logged, Mirrored, expect, logged_changes
 from feedback_core.dsh.old_file import OldItems
-from feedback_core.dsh.place import Place
 from feedback_core.store.changes import Origin
 from feedback_core.store.ledger import Ledger
 

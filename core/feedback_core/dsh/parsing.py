@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import orjson
 
-from feedback_core.errors import LogUnreadable
+from feedback_core.model.errors import LogUnreadable
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -8,8 +8,8 @@ import re
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from feedback_core.errors import LogUnreadable
-from feedback_core.values import check_id
+from feedback_core.model.errors import LogUnreadable
+from feedback_core.model.values import check_id
 
 NEWEST_FORMAT = 4
 

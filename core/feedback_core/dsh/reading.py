@@ -5,13 +5,13 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
+from feedback_core.dsh.checkpoint import Place, mark_at
 from feedback_core.dsh.container import Batch, read_batches
 from feedback_core.dsh.events import Entry, Identity, Rated, read_row
 from feedback_core.dsh.header import Header
 from feedback_core.dsh.parsing import NotJson, parse_json
 from feedback_core.dsh.paths import LogFile
-from feedback_core.dsh.place import Place, mark_at
-from feedback_core.errors import LogUnreadable
+from feedback_core.model.errors import LogUnreadable
 
 _STEP_ENTRIES = 500
 _STEP_BYTES = 2 * 1024 * 1024

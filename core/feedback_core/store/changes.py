@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
-from feedback_core.feedback.items import Event, Item, feedback_event
+from feedback_core.model.items import Event, Item, feedback_event
 from feedback_core.store.database import Sql
 
 CHANGE_COLUMNS = "position, nonce, session_id, message_id, seq, time, item, actor"

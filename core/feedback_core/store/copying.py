@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 
-from feedback_core.errors import StoreUnusable
+from feedback_core.delivery.otlp.progress import skip_unwatched
+from feedback_core.model.errors import StoreUnusable
 from feedback_core.store import tables
 from feedback_core.store.changes import new_nonce
 from feedback_core.store.database import Columns, Row, Sql, WriteSql
 from feedback_core.store.opening import open_database, refuse_unfinished_copy
-from feedback_core.telemetry.progress import skip_unwatched
 
 # Each table, with the columns of a unique key to read it by. A row whose key is NULL has been blanked.
 COPIED = {

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from feedback_core.paging import PAGE_BYTES
+from feedback_core.model.paging import PAGE_BYTES
 
 T = TypeVar("T")
 Row = Any  # A sequence of column values.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
-from feedback_core.errors import StorageError
+from feedback_core.model.errors import StorageError
 from feedback_core.store.changes import Change, Cursor, read_changes, read_head
 from feedback_core.store.database import Database
 

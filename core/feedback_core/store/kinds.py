@@ -6,7 +6,7 @@ never change their meaning.
 
 from typing import NamedTuple
 
-from feedback_core.feedback.items import CATEGORIES, RATINGS, Category, Item, Rating
+from feedback_core.model.items import CATEGORIES, RATINGS, Category, Item, Rating
 
 
 class Kind(NamedTuple):

@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import orjson
 
-from feedback_core.conversations.messages import Draft, digest_of, text_of
-from feedback_core.errors import StorageError
-from feedback_core.feedback.items import Item
+from feedback_core.model.errors import StorageError
+from feedback_core.model.items import Item
+from feedback_core.model.messages import Draft, digest_of, text_of
+from feedback_core.model.values import DAY_MS, now_ms
 from feedback_core.store import tables
 from feedback_core.store.changes import Change, Cursor, Origin, new_nonce
 from feedback_core.store.database import Bulk, Columns, Row, WriteSql, insertion
 from feedback_core.store.kinds import kind_of
-from feedback_core.values import DAY_MS, now_ms
 
 EXCERPT_CHARACTERS = 500
 ALL_DAYS = -1

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import orjson
 
-from feedback_core.errors import SessionNotFound
-from feedback_core.feedback.items import Item
+from feedback_core.model.errors import SessionNotFound
+from feedback_core.model.items import Item
 from feedback_core.store.batching import settle
 from feedback_core.store.changes import Cursor, read_head
 from feedback_core.store.database import Columns, Database, Sql

@@ -4,10 +4,10 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from feedback_core.errors import StorageError, StoreUnusable
+from feedback_core.model.errors import StorageError, StoreUnusable
+from feedback_core.model.locations import is_postgres, printable
 from feedback_core.store.changes import new_nonce
 from feedback_core.store.database import Database, T, WriteSql, WriteWork
-from feedback_core.store.names import is_postgres, printable
 from feedback_core.store.sqlite import SqliteDatabase
 
 # A released script never changes. A new format is one more script.
@@ -45,7 +45,7 @@ async def open_database(
 def _database_at(location: str, create: bool, private: bool) -> Database:
     if is_postgres(location):
         try:
-            from feedback_core.store.postgres import PostgresDatabase
+            from feedback_core.store.backends.postgres import PostgresDatabase
         except ModuleNotFoundError:
             raise StoreUnusable("PostgreSQL needs feedback-gateway's extra `postgres` installed") from None
         return PostgresDatabase(location)

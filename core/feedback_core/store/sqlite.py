@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
-from feedback_core.errors import StorageError, StoreUnusable
+from feedback_core.model.errors import StorageError, StoreUnusable
 from feedback_core.store.database import Columns, Database, PageFiller, Row, Sql, T, Work, WriteSql, WriteWork
 
 APPLICATION_ID = int.from_bytes(b"FdGw")

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from feedback_core.errors import FeedbackError, StorageError
+from feedback_core.model.errors import FeedbackError, StorageError
 from feedback_core.store.batching import gather_arrivals, settle
 from feedback_core.store.database import Database, T, WriteSql, WriteWork
 from feedback_core.store.feed import ChangeFeed

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 import jwt
 from pydantic import BaseModel, ConfigDict, Field
 
-from feedback_core.values import MAX_TIME, Id
+from feedback_core.model.values import MAX_TIME, Id
 
 Scope = Literal["rate", "review", "ingest", "erase"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)

@@ -5,7 +5,7 @@ import asyncio
 import click
 
 from feedback_core import copy_store
-from feedback_core.store.names import printable
+from feedback_core.model.locations import printable
 from feedback_gateway.cli import options
 from feedback_gateway.cli.progress import counted, progress_bar
 from feedback_gateway.logs import printable_text

@@ -16,12 +16,12 @@ import click
 from pydantic import ValidationError
 
 from feedback_core import CATEGORIES, Filter
-from feedback_core.feedback.items import RATINGS
-from feedback_core.review.export import START, export_lines, file_header
-from feedback_core.review.formats import EXPORT_FORMATS, ExportFormat
+from feedback_core.formats.exports.lines import EXPORT_FORMATS, ExportFormat
+from feedback_core.model.items import RATINGS
+from feedback_core.model.locations import is_postgres
+from feedback_core.model.values import problems_of
+from feedback_core.operations.exports import START, export_lines, file_header
 from feedback_core.store.database import Sql
-from feedback_core.store.names import is_postgres
-from feedback_core.values import problems_of
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import option
 from feedback_gateway.cli.progress import counted, progress_bar

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from feedback_core import FeedbackService
-from feedback_core.feedback.rules import DEFAULT_MAX_NOTE_BYTES
+from feedback_core.model.rules import DEFAULT_MAX_NOTE_BYTES
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -5,7 +5,7 @@ import re
 
 import click
 
-from feedback_core.values import DAY_MS, now_ms
+from feedback_core.model.values import DAY_MS, now_ms
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import option
 from feedback_gateway.cli.progress import counted

@@ -8,7 +8,7 @@ import click
 import orjson
 
 from feedback_core import SessionNotFound
-from feedback_core.values import check_id
+from feedback_core.model.values import check_id
 from feedback_gateway.cli import options
 from feedback_gateway.client import Client, Notification
 from feedback_gateway.logs import log_to_stderr, printable_text

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Self, cast
 
 from feedback_core import Category, Filter, Item, Message, Rating, Row, Session, Stats
-from feedback_core.review.formats import ExportFormat
-from feedback_core.review.history import HistoryEntry
-from feedback_core.review.stats import GroupBy
-from feedback_core.values import Json
+from feedback_core.formats.exports.lines import ExportFormat
+from feedback_core.model.values import Json
+from feedback_core.operations.history import HistoryEntry
+from feedback_core.operations.stats import GroupBy
 from feedback_gateway.client.channel import Channel, Token
 from feedback_gateway.client.feed import Feed, Feeds, value_of
 from feedback_gateway.rpc.shapes import Info

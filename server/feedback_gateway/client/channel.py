@@ -17,7 +17,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
 
 from feedback_core import FeedbackError
-from feedback_core.values import Json
+from feedback_core.model.values import Json
 from feedback_gateway.rpc.errors import Code, RpcError, over_limit
 from feedback_gateway.rpc.shapes import Notification
 

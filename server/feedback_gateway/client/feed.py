@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 from feedback_core import FeedbackError, Item, SessionNotFound
-from feedback_core.errors import refusal_from_json
-from feedback_core.values import Json, now_ms
+from feedback_core.model.errors import refusal_from_json
+from feedback_core.model.values import Json, now_ms
 from feedback_gateway.client.channel import Channel, result_of
 from feedback_gateway.rpc.errors import Code, RpcError
 from feedback_gateway.rpc.shapes import Notification, Subscribed

@@ -3,8 +3,8 @@
 import orjson
 from pydantic import ValidationError
 
-from feedback_core.values import Params, problems_of
-from feedback_gateway.rpc.call import Call
+from feedback_core.model.values import Params, problems_of
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.errors import forbidden, invalid_param, invalid_params, not_logged_in, over_limit
 from feedback_gateway.rpc.table import Method, Open
 

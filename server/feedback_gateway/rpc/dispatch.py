@@ -8,8 +8,8 @@ from jsonrpcserver import Error, Result, Success
 
 from feedback_core import Refusal, StorageError
 from feedback_gateway.rpc import methods as _registers_the_methods  # noqa: F401
-from feedback_gateway.rpc.call import Call
 from feedback_gateway.rpc.checks import check_call
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.engine import Engine, Function
 from feedback_gateway.rpc.errors import Code, RpcError, as_rpc_error
 from feedback_gateway.rpc.frames import NO_ID

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from feedback_core import BadPage, FeedbackError, LogUnreadable, SessionLocked, StorageError
-from feedback_core.values import Json
+from feedback_core.model.values import Json
 
 
 class Code(IntEnum):

@@ -5,7 +5,7 @@ from functools import cache
 import orjson
 from pydantic import TypeAdapter
 
-from feedback_core.values import Json
+from feedback_core.model.values import Json
 from feedback_gateway import __version__
 from feedback_gateway.rpc.table import METHODS, Method, Open
 

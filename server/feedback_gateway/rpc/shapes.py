@@ -5,8 +5,8 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from feedback_core import Category, Event, Item
-from feedback_core.paging import DEFAULT_LIMIT, Limit
-from feedback_core.values import Id, Params, Text
+from feedback_core.model.paging import DEFAULT_LIMIT, Limit
+from feedback_core.model.values import Id, Params, Text
 
 
 class NoParams(Params):

@@ -6,12 +6,12 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from feedback_core import Refusal
-from feedback_core.values import Params
+from feedback_core.model.values import Params
 from feedback_gateway.access.grants import SCOPES, Scope
-from feedback_gateway.rpc.turns import Turn
+from feedback_gateway.websocket.scheduler import Turn
 
 if TYPE_CHECKING:
-    from feedback_gateway.rpc.call import Call
+    from feedback_gateway.rpc.context import Call
 
 Handler = Callable[["Call", Any], Awaitable[Any]]
 H = TypeVar("H", bound=Handler)

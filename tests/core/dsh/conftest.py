@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from feedback_core.dsh import following, reading
+from feedback_core.dsh import indexer, reading
 from feedback_core.store.changes import read_changes, read_head
 from tests.support import eventually
 from tests.support.dsh import Home
@@ -11,7 +11,7 @@ from tests.support.dsh import Home
 @pytest.fixture(autouse=True)
 def no_regular_sweep(monkeypatch):
     """So that what a test waits for has to be noticed, however long the test may wait."""
-    monkeypatch.setattr(following, "SWEEP_SECONDS", 3600)
+    monkeypatch.setattr(indexer, "SWEEP_SECONDS", 3600)
 
 
 @pytest.fixture

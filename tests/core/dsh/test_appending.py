@@ -13,7 +13,7 @@ import asyncpg
 import pytest
 
 from feedback_core import NoteBlank, SessionLocked, StorageError, TargetNotFound, VersionConflict
-from feedback_core.dsh import changing
+from feedback_core.dsh import writes
 from tests.support import TIMEOUT, eventually, soon
 from tests.support.dsh import CREATED_AT, event
 from tests.support.marks import both_stores
@@ -116,18 +116,18 @@ async def test_a_write_that_stops_halfway_leaves_the_file_as_it_was(home, spawn,
 
 
 async def test_what_a_program_wrote_without_the_lock_is_never_overwritten(home, attach, monkeypatch):
-    log, service, append = home.log(), await attach(), changing.append_event
-    monkeypatch.setattr(changing, "append_event", lambda *args: (log.title("Theirs"), append(*args)))
+    log, service, append = home.log(), await attach(), writes.append_event
+    monkeypatch.setattr(writes, "append_event", lambda *args: (log.title("Theirs"), append(*args)))
     with pytest.raises(SessionLocked, match="without its lock"):
         await service.put("s", "a1", "positive", if_version=None)
     assert log.rows()[-1]["data"]["title"] == "Theirs"
 
 
 async def test_a_put_whose_caller_gives_up_keeps_the_lock_until_it_is_whole(home, attach, monkeypatch):
-    log, service, append = home.log(), await attach(), changing.append_event
+    log, service, append = home.log(), await attach(), writes.append_event
     began, go_on = threading.Event(), threading.Event()
     monkeypatch.setattr(
-        changing, "append_event", lambda *args: (began.set(), go_on.wait(TIMEOUT), append(*args))
+        writes, "append_event", lambda *args: (began.set(), go_on.wait(TIMEOUT), append(*args))
     )
     put = asyncio.create_task(service.put("s", "a1", "positive", if_version=None, actor="ann"))
     await eventually(began.is_set)

@@ -10,7 +10,7 @@ import pytest
 import watchfiles
 
 from feedback_core import SessionNotFound, StorageError
-from feedback_core.dsh import following, mirror, reading, syncing, watching
+from feedback_core.dsh import file_watcher, indexer, mirror, reading, sync
 from tests.support import TIMEOUT, eventually, said
 from tests.support.dsh import new_item
 from tests.support.marks import both_stores
@@ -105,13 +105,13 @@ async def test_a_home_that_cannot_be_watched_is_scanned(home, attach, follow, mo
 @pytest.fixture
 def deaf(monkeypatch):
     """The operating system reports nothing, as of writes over a network."""
-    monkeypatch.setattr(watching.Watcher, "_watch", lambda _: None)
+    monkeypatch.setattr(file_watcher.Watcher, "_watch", lambda _: None)
 
 
 async def test_a_write_that_is_never_reported_is_found_by_the_regular_sweep(
     home, attach, follow, deaf, monkeypatch
 ):
-    monkeypatch.setattr(following, "SWEEP_SECONDS", 0.05)
+    monkeypatch.setattr(indexer, "SWEEP_SECONDS", 0.05)
     log = home.log()
     pushes = await follow(await attach())
     log.put("a1")
@@ -136,8 +136,8 @@ async def test_a_call_that_names_a_session_sees_its_log_as_it_is_now(home, attac
 async def test_calls_are_answered_while_the_home_is_indexed(
     home, open_service, open_gateway, open_wire, monkeypatch
 ):
-    go_on, scan = threading.Event(), following.scan_home
-    monkeypatch.setattr(following, "scan_home", lambda path: (go_on.wait(TIMEOUT), scan(path))[1])
+    go_on, scan = threading.Event(), indexer.scan_home
+    monkeypatch.setattr(indexer, "scan_home", lambda path: (go_on.wait(TIMEOUT), scan(path))[1])
     item, _ = home.log().put("a1"), home.log("other")
     service = await open_service(dsh_home=home.path)
     wire = await open_wire(await open_gateway(service))
@@ -223,14 +223,14 @@ async def test_closing_during_indexing_leaves_nothing_running_and_the_next_start
     await service.list("s0")
     await service.close()
     assert asyncio.all_tasks() <= tasks
-    assert not any(isinstance(thread, watching.Watcher) for thread in threading.enumerate())
+    assert not any(isinstance(thread, file_watcher.Watcher) for thread in threading.enumerate())
     assert (await (await attach()).stats())["positive"] == 30
 
 
 async def test_a_call_on_a_known_session_searches_no_other_project(home, attach, deaf, monkeypatch):
     log, service = home.log(), await attach()
     await service.list("s")
-    monkeypatch.delattr(syncing, "find_log")
+    monkeypatch.delattr(sync, "find_log")
     theirs = log.put("a1")
     ours = await service.put("s", "a2", "positive", if_version=None)
     assert await service.list("s") == [theirs, ours]

@@ -9,7 +9,7 @@ import stat
 import pytest
 
 from feedback_core import SessionLocked, StorageError, VersionConflict
-from feedback_core.dsh import changing, locks
+from feedback_core.dsh import locks, writes
 from tests.support import TIMEOUT
 from tests.support.marks import both_stores
 from tests.support.wire import vote
@@ -50,8 +50,8 @@ async def test_the_lock_is_let_go_after_a_change_or_a_refusal_and_its_file_stays
 @pytest.fixture
 def just_before_the_lock(monkeypatch):
     def arrange(action):
-        take = changing.dsh_lock
-        monkeypatch.setattr(changing, "dsh_lock", lambda *args: (action(), take(*args))[1])
+        take = writes.dsh_lock
+        monkeypatch.setattr(writes, "dsh_lock", lambda *args: (action(), take(*args))[1])
 
     return arrange
 
@@ -136,7 +136,7 @@ async def test_a_file_system_that_cannot_lock_is_read_but_never_written(home, at
 
 
 async def test_where_dshs_lock_is_of_another_kind_feedback_is_kept_beside_the_log(home, attach, monkeypatch):
-    for module in (locks, changing):
+    for module in (locks, writes):
         monkeypatch.setattr(module, "CAN_LOCK", False)
     home.log()
     before, service = home.snapshot(), await attach()

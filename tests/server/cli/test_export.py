@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from feedback_core.review.formats import EXPORT_FORMATS
+from feedback_core.formats.exports.lines import EXPORT_FORMATS
 from feedback_core.store import ledger
 from feedback_gateway.cli.export import iso_time
 from tests.support import TIMEOUT, eventually, said, turns

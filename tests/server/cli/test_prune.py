@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from feedback_core.model.values import DAY_MS, now_ms
 from feedback_core.store import ledger
-from feedback_core.values import DAY_MS, now_ms
 from tests.support import said, take
 from tests.support.processes import run
 

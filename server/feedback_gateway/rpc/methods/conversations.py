@@ -14,12 +14,12 @@ from feedback_core import (
     SessionPage,
     TargetNotFound,
 )
-from feedback_core.conversations.spellings import IncomingMessage
-from feedback_core.values import Id, Text
-from feedback_gateway.rpc.call import Call
+from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.model.values import Id, Text
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.shapes import OfSession, Paged
 from feedback_gateway.rpc.table import method
-from feedback_gateway.rpc.turns import Turn
+from feedback_gateway.websocket.scheduler import Turn
 
 
 class AppendParams(OfSession):

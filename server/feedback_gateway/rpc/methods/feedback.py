@@ -15,11 +15,11 @@ from feedback_core import (
     TargetNotFound,
     VersionConflict,
 )
-from feedback_core.values import Id, Text
-from feedback_gateway.rpc.call import Call
+from feedback_core.model.values import Id, Text
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.shapes import OfSession
 from feedback_gateway.rpc.table import method
-from feedback_gateway.rpc.turns import Turn
+from feedback_gateway.websocket.scheduler import Turn
 
 
 class DeleteParams(OfSession):

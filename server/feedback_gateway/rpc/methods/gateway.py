@@ -6,10 +6,10 @@ import orjson
 from typing_extensions import TypedDict
 
 from feedback_core import CATEGORIES
-from feedback_core.values import Json, Params, Text
+from feedback_core.model.values import Json, Params, Text
 from feedback_gateway import __version__
 from feedback_gateway.access.grants import grant_of
-from feedback_gateway.rpc.call import Call
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.errors import not_logged_in
 from feedback_gateway.rpc.openrpc import encoded_document
 from feedback_gateway.rpc.shapes import Info, NoParams

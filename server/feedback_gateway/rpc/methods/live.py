@@ -6,14 +6,14 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from feedback_core import SessionNotFound
+from feedback_core.model.values import Id, Params, Text
 from feedback_core.store.changes import Cursor, is_honoured, read_head
-from feedback_core.values import Id, Params, Text
-from feedback_gateway.live.feeds import FEED_SCOPES
-from feedback_gateway.live.hub import Subscription
-from feedback_gateway.rpc.call import Call
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.shapes import Subscribed
 from feedback_gateway.rpc.table import Open, method
-from feedback_gateway.rpc.turns import Turn
+from feedback_gateway.websocket.hub import Subscription
+from feedback_gateway.websocket.scheduler import Turn
+from feedback_gateway.websocket.subscriptions import FEED_SCOPES
 
 
 class FeedParams(Params):

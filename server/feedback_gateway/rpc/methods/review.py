@@ -1,10 +1,10 @@
 """History, search, statistics and exports."""
 
 from feedback_core import ExportPage, Filter, HistoryPage, RowPage, SessionNotFound, Stats
-from feedback_core.review.formats import ExportFormat
-from feedback_core.review.stats import GroupBy
-from feedback_core.values import Id
-from feedback_gateway.rpc.call import Call
+from feedback_core.formats.exports.lines import ExportFormat
+from feedback_core.model.values import Id
+from feedback_core.operations.stats import GroupBy
+from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.shapes import OfSession, Paged
 from feedback_gateway.rpc.table import method
 

@@ -1,1 +1,0 @@
-"""Sessions and their messages: how they are spelled, appended, read and imported."""

@@ -1,0 +1,142 @@
+"""An OTLP/HTTP collector, reached through OpenTelemetry's exporter.
+
+Left to itself the exporter takes a redirect for a success, does not say why a request failed, retries
+with text that may have been erased meanwhile, and logs credentials. So it gets a session of ours, which
+judges each answer, and its log is muted while it works for us.
+"""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
+from opentelemetry.logs import LogRecord
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.sdk.logs import ReadableLogRecord
+from opentelemetry.sdk.logs.export import LogRecordExportResult
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.util.instrumentation import InstrumentationScope
+
+from feedback_core.model.errors import FeedbackError
+
+logger = logging.getLogger(__name__)
+
+_NAME = "feedback-gateway"
+_BUSY = (408, 429, 502, 503, 504)
+_HEADER_PARSER = "opentelemetry.util.re"
+_INDISCREET = (_HEADER_PARSER, OTLPLogExporter.__module__, "urllib3.connection", "urllib3.connectionpool")
+_muted_loggers: ContextVar[set[str]] = ContextVar("muted_loggers")
+
+
+class Undelivered(Exception):
+    """The collector did not accept a request. The message is fit to log."""
+
+    def __init__(self, cause: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.answered = status is not None
+        self.busy = status in _BUSY  # It asks for the same request later.
+        self.retry_after = retry_after
+
+
+class Collector:
+    def __init__(self, endpoint: str) -> None:
+        url, self.name = _read_endpoint(endpoint)
+        self._session = _JudgingSession()
+        with _muted() as complaining:
+            self._exporter = OTLPLogExporter(url, session=self._session)
+        if _HEADER_PARSER in complaining:
+            raise FeedbackError("OTEL_EXPORTER_OTLP_HEADERS must be name=value pairs, separated by commas")
+        self._scope = InstrumentationScope(_NAME, version(_NAME))
+        self._resource = Resource.create(
+            {"service.name": os.environ.get("OTEL_SERVICE_NAME") or _NAME, "service.version": version(_NAME)}
+        )
+
+    def send(self, records: Sequence[LogRecord]) -> None:
+        """Makes one request, and blocks until the collector has accepted it. Raises Undelivered."""
+        self._session.failure = Undelivered("the records cannot be encoded")
+        with _muted():
+            result = self._exporter.export(
+                [ReadableLogRecord(record, self._resource, self._scope) for record in records]
+            )
+        if result is not LogRecordExportResult.SUCCESS:
+            raise self._session.failure
+
+    def close(self) -> None:
+        self._exporter.shutdown()
+
+
+class _JudgingSession(requests.Session):
+    """Raises Undelivered, which the exporter does not retry, and keeps it for us."""
+
+    failure: Undelivered
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trust_env = False  # No proxy: conversations go to the host that was named, and no other.
+
+    def request(self, *args: Any, **options: Any) -> requests.Response:
+        try:
+            response = super().request(*args, **options)
+        except Exception as error:
+            self.failure = Undelivered(_cause_of(error))
+            raise self.failure from None
+        if not 200 <= (status := response.status_code) < 300:
+            seconds = response.headers.get("Retry-After", "")
+            self.failure = Undelivered(f"HTTP {status}", status, float(seconds) if seconds.isdecimal() else 0)
+            raise self.failure
+        with suppress(DecodeError):
+            # OTLP forbids sending these again, and does not say which they are.
+            if count := ExportLogsServiceResponse.FromString(
+                response.content
+            ).partial_success.rejected_log_records:
+                logger.warning("the collector accepted a request, but discarded %d of its records", count)
+        return response
+
+
+def _cause_of(error: BaseException) -> str:
+    """The innermost cause. The text of the outer ones quotes the URL or a header."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return getattr(error, "strerror", None) or type(error).__name__
+
+
+def _read_endpoint(endpoint: str) -> tuple[str, str]:
+    """The URL to post to, and a name for it that holds no credentials."""
+    try:
+        parts = urlsplit(endpoint.strip())
+        # After a password with a bare "/", "?" or "#" in it, the user's name would be taken for the host.
+        if parts.scheme not in ("http", "https") or "@" in parts.path + parts.query + parts.fragment:
+            raise ValueError
+        url = parts._replace(path="/v1/logs" if parts.path in ("", "/") else parts.path).geturl()
+        requests.Request("POST", url).prepare()
+    except ValueError:
+        raise FeedbackError(
+            "the OTLP endpoint must be an http:// or https:// URL, such as http://localhost:4318,"
+            " with any special characters percent-encoded"
+        ) from None
+    return url, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+@contextmanager
+def _muted() -> Iterator[set[str]]:
+    """Mutes the libraries in this context only. Yields the names of the loggers that had something to say."""
+    for name in _INDISCREET:
+        logging.getLogger(name).addFilter(_unless_muted)
+    token = _muted_loggers.set(set())
+    try:
+        yield _muted_loggers.get()
+    finally:
+        _muted_loggers.reset(token)
+
+
+def _unless_muted(record: logging.LogRecord) -> bool:
+    if (names := _muted_loggers.get(None)) is not None:
+        names.add(record.name)
+    return names is None

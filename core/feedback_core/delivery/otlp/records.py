@@ -1,0 +1,77 @@
+"""Events of a session's log as OpenTelemetry log records."""
+
+import logging
+from collections.abc import Iterable
+from copy import deepcopy
+
+import orjson
+from opentelemetry.logs import LogRecord, SeverityNumber
+
+from feedback_core.delivery.otlp.backlog import Entry, Redactor
+from feedback_core.model.messages import digest_of
+from feedback_core.model.values import Json, now_ms
+
+logger = logging.getLogger(__name__)
+
+_LAST_NANOSECOND = 2**63 - 1  # A message may claim the year 9999, which OTLP cannot spell.
+
+
+def records_of(entries: Iterable[Entry], redact: Redactor | None) -> list[LogRecord]:
+    records: list[LogRecord] = []
+    for entry in entries:
+        try:
+            event = redact(deepcopy(entry.event)) if redact else entry.event
+            records += [] if event is None else _records(entry, event)
+        except Exception as error:
+            # Only the type: the exception's text could quote what was to be redacted.
+            logger.error("withheld %s: redacting it failed with %s", describe(entry), type(error).__name__)
+    return records
+
+
+def describe(entry: Entry) -> str:
+    return f"event {entry.event['seq']} of session {entry.mark.session_id!r}"
+
+
+def refusal_notice(cause: str) -> LogRecord:
+    """A record that no working collector would refuse: small, new, and with nothing of users'."""
+    return _record("feedback_gateway.refusal", now_ms(), f"a record keeps failing: {cause}", {})
+
+
+def _records(entry: Entry, event: Json) -> list[LogRecord]:
+    """Users' text comes from `event` alone, so that what was redacted there is redacted everywhere."""
+    body, data, time = orjson.dumps(event).decode(), event["data"], entry.event["time"]
+    # The same in a resend. It leaves the text out, or a short redacted value could be guessed from it.
+    uid = digest_of([entry.mark.serial, *(entry.event[key] for key in ("type", "seq", "time"))]).hex()
+    logged = {
+        "log.record.uid": uid,
+        "session.id": data.get("sessionId"),
+        "event.type": entry.event["type"],
+        "event.seq": entry.event["seq"],
+    }
+    records = [_record("session-log", time, body, logged)]
+    if item := data.get("item"):
+        evaluation = {
+            "log.record.uid": f"{uid}-evaluation",
+            "session.id": data.get("sessionId"),
+            "gen_ai.conversation.id": data.get("sessionId"),
+            "gen_ai.response.id": item.get("messageId"),
+            "gen_ai.response.model": entry.model,
+            "gen_ai.evaluation.name": "user_feedback",
+            "gen_ai.evaluation.score.value": float(item["rating"] == "positive"),
+            "gen_ai.evaluation.score.label": item["rating"],
+            "gen_ai.evaluation.explanation": item.get("note"),
+            "feedback_gateway.category": item.get("category"),
+        }
+        records.append(_record("gen_ai.evaluation.result", time, None, evaluation))
+    return records
+
+
+def _record(name: str, time: int, body: str | None, attributes: Json) -> LogRecord:
+    return LogRecord(
+        event_name=name,
+        timestamp=min(time * 1_000_000, _LAST_NANOSECOND),
+        severity_number=SeverityNumber.INFO,
+        severity_text="INFO",
+        body=body,
+        attributes={key: value for key, value in attributes.items() if value is not None},
+    )

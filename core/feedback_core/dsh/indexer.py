@@ -1,0 +1,129 @@
+"""Keeps the whole home mirrored in the background."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from feedback_core.dsh.file_watcher import Watcher
+from feedback_core.dsh.old_file import OldFile, OldItems
+from feedback_core.dsh.paths import LogFile, scan_home
+from feedback_core.model.errors import LogUnreadable, StorageError
+from feedback_core.store.database import Database, Sql
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 60.0  # For what the operating system does not report, such as writes over a network.
+RETRY_SECONDS = 1.0
+_AT_ONCE = 4
+
+Sync = Callable[[str, LogFile | None], Awaitable[object]]
+
+
+class Follower:
+    def __init__(self, home: Path, database: Database, old_file: OldFile, sync: Sync) -> None:
+        self.indexing = True
+        self._home, self._database, self._old_file, self._sync = home, database, old_file, sync
+        self._swept: dict[str, tuple[LogFile, OldItems | None]] = {}  # What each was last synced with.
+        self._faults: dict[str | None, str] = {}
+        self._changed: dict[str, None] = {}
+        self._syncing: dict[str, asyncio.Task[None]] = {}
+        self._sweep_due = asyncio.Event()
+        self._retry: asyncio.TimerHandle | None = None
+        self._closed = False
+        loop = asyncio.get_running_loop()
+        self._watcher = Watcher(home, old_file, lambda id: loop.call_soon_threadsafe(self.notice, id))
+        self._watcher.start()
+        self._sweeper = asyncio.create_task(self._keep_sweeping())
+
+    def notice(self, session_id: str | None) -> None:
+        """Has one session looked at, without waiting behind a sweep; or with None, the whole home."""
+        if session_id is None:
+            self._sweep_due.set()
+        else:
+            self._changed[session_id] = None
+            self._start_syncs()
+
+    async def close(self) -> None:
+        self._closed = True
+        await asyncio.to_thread(self._watcher.stop)
+        tasks = [self._sweeper, *self._syncing.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        if self._retry:
+            self._retry.cancel()
+
+    def _start_syncs(self) -> None:
+        while not self._closed and len(self._syncing) < _AT_ONCE:
+            session_id = next((each for each in self._changed if each not in self._syncing), None)
+            if session_id is None:
+                return
+            del self._changed[session_id]
+            self._syncing[session_id] = asyncio.create_task(self._sync_noticed(session_id))
+
+    async def _sync_noticed(self, session_id: str) -> None:
+        self._swept.pop(session_id, None)
+        await self._try(session_id, self._sync(session_id, None))
+        del self._syncing[session_id]
+        self._start_syncs()
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            self._sweep_due.clear()
+            await self._try(None, self._sweep())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SWEEP_SECONDS):
+                    await self._sweep_due.wait()
+
+    async def _sweep(self) -> None:
+        logs, old_rows = await asyncio.to_thread(lambda: (scan_home(self._home), self._old_file.rows()))
+        mirrored = await self._database.read(partial(_mirrored_ids, str(self._home)), slow=True)
+        self._swept = {id: files for id, files in self._swept.items() if id in logs}
+        # The newest first: those are the ones that people are looking at.
+        due = sorted(
+            (dict.fromkeys(mirrored) | logs).items(),
+            key=lambda each: -each[1].stamp.modified if each[1] else 0,
+        )
+        for session_id, log in due:
+            if log and self._swept.get(session_id) == (log, old_rows.get(session_id)):
+                continue
+            if await self._try(session_id, self._sync(session_id, log)) and log:
+                self._swept[session_id] = log, old_rows.get(session_id)
+        if self.indexing and await self._store_is_up():
+            logger.info("indexed %d sessions of the dsh home", len(logs))
+            self.indexing = False
+
+    async def _store_is_up(self) -> bool:
+        """An unreadable log leaves the index as complete as it can be. A store that is down does not."""
+        return bool(await self._database.look_up(lambda sql: sql.fetch("SELECT 1")))
+
+    async def _try(self, session_id: str | None, work: Awaitable[object]) -> bool:
+        """Whether the matter is settled until its files change. Each fault is logged once."""
+        try:
+            await work
+        except (LogUnreadable, StorageError, OSError) as error:
+            is_new = self._faults.get(session_id) != str(error)
+            if is_new:
+                self._faults[session_id] = str(error)
+                logger.warning(
+                    "dsh %s: %s", "home" if session_id is None else f"session {session_id!r}", error
+                )
+            if isinstance(error, LogUnreadable):
+                return True
+            if is_new or session_id is None:  # A lasting fault waits for the regular sweep.
+                if self._retry:
+                    self._retry.cancel()
+                self._retry = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._sweep_due.set)
+            return False
+        except Exception:
+            logger.exception("following the dsh home failed")
+            return False
+        self._faults.pop(session_id, None)
+        return True
+
+
+async def _mirrored_ids(home: str, sql: Sql) -> list[str]:
+    return [session_id for (session_id,) in await sql.fetch("SELECT id FROM sessions WHERE home = ?", home)]

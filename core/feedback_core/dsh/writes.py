@@ -1,0 +1,199 @@
+"""The three ways to change a dsh session's feedback: in the log, through dsh, and beside the log."""
+
+import asyncio
+import uuid
+from functools import partial
+from typing import NamedTuple
+
+import orjson
+
+from feedback_core.dsh.appending import append_event, make_durable
+from feedback_core.dsh.checkpoint import Place
+from feedback_core.dsh.events import is_item
+from feedback_core.dsh.host import Host
+from feedback_core.dsh.locks import CAN_LOCK, dsh_lock, gateways_lock
+from feedback_core.dsh.mirror import IN_THE_LOG, Authored, Mirrored, Raced, expect
+from feedback_core.dsh.reading import Diverged, Step, read_added
+from feedback_core.dsh.sync import Synced, Syncer
+from feedback_core.model.errors import SessionLocked, SessionNotFound, StorageError, VersionConflict
+from feedback_core.model.items import Item, feedback_event
+from feedback_core.model.rules import Decision, Delete, Put, decide
+from feedback_core.model.values import Json, now_ms
+from feedback_core.store.changes import Origin
+from feedback_core.store.database import Sql
+from feedback_core.store.ledger import Ledger
+from feedback_core.store.store import Store
+
+FIRST_WRITABLE_FORMAT = 3
+_ATTEMPTS = 5
+_LOCK_WAIT_SECONDS = 0.05  # dsh holds a closed session's lock only for one call of its own.
+
+
+class _State(NamedTuple):
+    rateable: bool
+    item: Item | None
+
+
+class Changer:
+    """The caller holds the session's turn. Each way checks that the store still agrees with `synced`."""
+
+    def __init__(self, store: Store, syncer: Syncer, host: Host | None, sidecar: bool) -> None:
+        self._store, self._syncer, self._host = store, syncer, host
+        self._sidecar = sidecar or not CAN_LOCK
+        self.waiting_for_host: set[str] = set()
+
+    async def change(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
+        try:
+            async with gateways_lock(synced.log.directory):
+                for _ in range(_ATTEMPTS):
+                    try:
+                        return await self._change(synced, request, actor)
+                    except (Raced, Diverged):
+                        synced = await self._sync(synced)
+        except OSError as error:
+            raise StorageError(f"the dsh log cannot be written: {error}") from None
+        raise SessionLocked("another program keeps changing this session")
+
+    async def _change(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
+        if self._sidecar or synced.log.format < FIRST_WRITABLE_FORMAT:
+            return await self._keep_beside(synced, request, actor)
+        async with dsh_lock(synced.log.directory, 0 if self._host else _LOCK_WAIT_SECONDS) as held:
+            if held:
+                # Only under the lock is the file's end, and which file it is, certain.
+                synced = synced if synced.log.is_current() else await self._sync(synced)
+                decision, steps = await self._append(synced, request, actor)
+        if held:
+            await self._syncer.mirror_added(synced, steps)
+            return decision
+        if self._host is None:
+            raise SessionLocked("another program holds the log's lock; if it is dsh, see --dsh-url")
+        return await self._forward(self._host, await self._sync(synced), request, actor)
+
+    async def _append(
+        self, synced: Synced, request: Put | Delete, actor: str | None
+    ) -> tuple[Decision, list[Step]]:
+        if synced.log.format < FIRST_WRITABLE_FORMAT:
+            raise Raced
+        state, now = await self._store.database.look_up(partial(_read_state, synced, request)), now_ms()
+        decision = decide(request, state.rateable, state.item, now, str(uuid.uuid4()))
+        if not decision.changed:
+            await asyncio.to_thread(make_durable, synced.log.path)
+            return decision, []
+
+        def write() -> list[Step]:
+            append_event(synced.log, synced.end, event)
+            return read_added(synced.log, request.session_id, synced.end)
+
+        event = feedback_event(
+            request.session_id, request.message_id, decision.item, synced.end.next_seq, now
+        )
+        steps = await asyncio.to_thread(write)
+        self._syncer.authored[request.session_id] = Authored(request.message_id, decision.item, actor)
+        return decision, steps
+
+    async def _keep_beside(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
+        await asyncio.to_thread(make_durable, synced.log.path)  # Or a crash could leave feedback on nothing.
+        return await self._store.writer.submit_alone(partial(_record_beside, synced.session, request, actor))
+
+    async def _forward(
+        self, host: Host, synced: Synced, request: Put | Delete, actor: str | None
+    ) -> Decision:
+        """Our rules decide. dsh is then asked to make that change, against the version that it knows."""
+        rateable, current = await self._store.database.look_up(partial(_read_state, synced, request))
+        # A live session's newest answer may not be in its file yet, so let dsh judge a first rating.
+        is_first = current is None and request.if_version is None
+        decision = decide(request, rateable or is_first, current, now_ms(), "")
+        if not decision.changed:
+            await asyncio.to_thread(make_durable, synced.log.path)
+            return decision
+
+        read_logged = partial(
+            self._store.database.look_up, partial(_read_logged, request, synced.session.life)
+        )
+        position, logged = await read_logged()
+        if logged is None and isinstance(request, Delete):
+            return await self._keep_beside(synced, request, actor)  # dsh would see nothing to delete.
+        self.waiting_for_host.add(request.session_id)
+        try:
+            value = await host.call(
+                "put" if isinstance(request, Put) else "delete", _spelled(request, logged)
+            )
+        except VersionConflict:
+            raise Raced from None
+        finally:
+            self.waiting_for_host.remove(request.session_id)
+        item: Item | None = None
+        if isinstance(request, Put):
+            if not is_item(value):
+                raise StorageError("the dsh host answered with an invalid item")
+            if logged and value["version"] == logged["version"]:
+                return await self._keep_beside(synced, request, actor)  # The log has this value already.
+            item = value  # dsh does not know of an item kept beside the log, whose times carry on.
+            item["createdAt"] = current["createdAt"] if current else item["updatedAt"]
+            item["updatedAt"] = max(item["updatedAt"], current["updatedAt"] if current else 0)
+        self._syncer.authored[request.session_id] = Authored(request.message_id, item, actor)
+        await self._sync(synced)
+        if (await read_logged())[0] == position:
+            raise SessionLocked(
+                "the dsh host (--dsh-url) wrote to another log; does it use a copy of this home?"
+            )
+        return Decision(item, changed=True)
+
+    async def _sync(self, earlier: Synced) -> Synced:
+        synced = await self._syncer.sync(earlier.session.id, near=earlier.log, locked=True)
+        if synced is None:
+            raise SessionNotFound(sessionId=earlier.session.id)
+        if synced.log.directory != earlier.log.directory:
+            raise StorageError("the dsh log has moved")  # Our locks are on where it was.
+        return synced
+
+
+def _spelled(request: Put | Delete, logged: Item | None) -> Json:
+    spelled: Json = {"sessionId": request.session_id, "messageId": request.message_id}
+    if isinstance(request, Put):
+        value = {"rating": request.rating, "note": request.note, "category": request.category}
+        spelled |= {name: each for name, each in value.items() if each is not None}
+    return spelled | {"ifVersion": logged["version"] if logged else None}
+
+
+async def _read_state(synced: Synced, request: Put | Delete, sql: Sql) -> _State:
+    for home, life, place, rateable, item in await sql.fetch(
+        """SELECT home, life, place, (SELECT rateable FROM messages WHERE session_id = s.id AND id = ?),
+                  (SELECT c.item FROM items i CROSS JOIN changes c
+                   WHERE i.session_id = s.id AND i.message_id = ? AND c.position = i.position)
+           FROM sessions s WHERE id = ?""",
+        request.message_id,
+        request.message_id,
+        request.session_id,
+    ):
+        if place and Mirrored(request.session_id, home, life, Place.decode(place)) == synced.session:
+            return _State(bool(rateable), orjson.loads(item) if item else None)
+    raise Raced
+
+
+async def _read_logged(request: Put | Delete, life: str, sql: Sql) -> tuple[int, Item | None]:
+    """The message's last change in the log, which is all that dsh sees: its position, and the item."""
+    rows = await sql.fetch(
+        """SELECT position, item FROM changes WHERE session_id = ? AND message_id = ? AND life = ?
+           AND withdrawn = 0 AND origin IN (?, ?) ORDER BY position DESC LIMIT 1""",
+        request.session_id,
+        request.message_id,
+        life,
+        *(origin.value for origin in IN_THE_LOG),
+    )
+    position, item = rows[0] if rows else (0, None)
+    return position, orjson.loads(item) if item else None
+
+
+async def _record_beside(
+    seen: Mirrored, request: Put | Delete, actor: str | None, ledger: Ledger
+) -> Decision:
+    session = await expect(ledger, seen)
+    await ledger.load({session.id: [request.message_id]})
+    slot = ledger.slot(session.id, request.message_id)
+    decision = decide(request, slot.rateable, slot.item, ledger.now, str(uuid.uuid4()))
+    if decision.changed:
+        ledger.add_feedback(
+            session, request.message_id, decision.item, Origin.BESIDE, actor, None, ledger.now
+        )
+    return decision

@@ -1,1 +1,0 @@
-"""What feedback is, and the rules that change it."""

@@ -1,0 +1,97 @@
+"""Sessions and messages in our own spelling."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal, NotRequired
+
+import orjson
+from typing_extensions import TypedDict
+
+from feedback_core.model.values import Json
+
+Role = Literal["system", "user", "assistant", "tool"]
+MessageOrigin = Literal["append", "replacement"]
+Block = Json
+
+
+class Session(TypedDict):
+    sessionId: str
+    title: NotRequired[str]
+    createdAt: int
+    source: Literal["gateway", "dsh"]
+    parentSessionId: NotRequired[str]
+
+
+class Message(TypedDict):
+    id: str
+    role: Role
+    content: list[Block]
+    parentId: str | None
+    origin: MessageOrigin
+    model: NotRequired[str]
+    createdAt: int
+    rateable: bool
+
+
+class MessagePage(TypedDict):
+    session: Session
+    messages: list[Message]
+    nextPage: str | None
+
+
+class SessionPage(TypedDict):
+    sessions: list[Session]
+    nextPage: str | None
+
+
+@dataclass(slots=True)
+class Draft:
+    """A message that has yet to find its place in a session."""
+
+    id: str
+    role: Role
+    content: list[Block]
+    origin: MessageOrigin = "append"
+    parent_id: str | None = None
+    model: str | None = None
+    created_at: int | None = None
+    digest: bytes = field(init=False)  # Tells the same message sent again from another under its id.
+
+    def __post_init__(self) -> None:
+        self.digest = digest_of([self.role, [_canonical(block) for block in self.content]])
+
+    @property
+    def rateable(self) -> bool:
+        return self.role == "assistant" and self.origin == "append" and bool(self.content)
+
+    def placed(self, parent_id: str | None, now: int) -> Message:
+        message: Message = {
+            "id": self.id,
+            "role": self.role,
+            "content": self.content,
+            "parentId": parent_id,
+            "origin": self.origin,
+            "createdAt": now if self.created_at is None else self.created_at,
+            "rateable": self.rateable,
+        }
+        if self.model:
+            message["model"] = self.model
+        return message
+
+
+def text_of(content: list[Block]) -> str:
+    return "\n\n".join(block["text"] for block in content if block["type"] == "text")
+
+
+def _canonical(block: Block) -> Block:
+    """A backend that keeps its history as JSON may send a tool's arguments again in another order."""
+    if block["type"] == "tool-call":
+        with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+            arguments = orjson.dumps(orjson.loads(block["arguments"]), option=orjson.OPT_SORT_KEYS)
+            return block | {"arguments": arguments.decode()}
+    return block
+
+
+def digest_of(value: object) -> bytes:
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).digest()[:16]

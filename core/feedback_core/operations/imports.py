@@ -1,0 +1,99 @@
+"""Importing a file of conversations, in constant memory."""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from feedback_core.formats.imports.files import Entry
+from feedback_core.formats.imports.records import Conversation, Record
+from feedback_core.model.errors import MessageConflict, ParentNotFound, SessionExternal
+from feedback_core.model.values import problems_of
+from feedback_core.operations.conversations import append_messages, ids_named_by
+from feedback_core.operations.feedback import change_feedback
+from feedback_core.store.changes import Origin
+from feedback_core.store.ledger import Ledger
+from feedback_core.store.writer import Writer
+
+_MESSAGES_A_STEP = 1000
+
+
+class Imported(NamedTuple):
+    """What became of one record: what it added, or why it added nothing."""
+
+    line: int
+    sessions: int = 0
+    messages: int = 0
+    ratings: int = 0
+    fault: str | None = None
+
+
+_Parsed = tuple[Entry, Conversation | str]  # With its conversation, or its fault.
+
+
+async def import_some(entries: Iterator[Entry], writer: Writer, max_note_bytes: int) -> list[Imported]:
+    """Imports the next few entries. The list is empty at the end of the file."""
+    step = await asyncio.to_thread(_parse_some, entries, max_note_bytes)
+    return await asyncio.gather(*(_store(entry, parsed, writer) for entry, parsed in step))
+
+
+def _parse_some(entries: Iterator[Entry], max_note_bytes: int) -> list[_Parsed]:
+    step: list[_Parsed] = []
+    messages = 0
+    for entry in entries:
+        parsed = entry.fault or _parse(entry.value, max_note_bytes)
+        step.append((entry, parsed))
+        messages += 1 if isinstance(parsed, str) else 1 + len(parsed.drafts)
+        if messages >= _MESSAGES_A_STEP:
+            break
+    return step
+
+
+def _parse(value: object, max_note_bytes: int) -> Conversation | str:
+    try:
+        return Record.model_validate(value).conversation(max_note_bytes)
+    except ValidationError as error:
+        path, message = problems_of(error)[0].values()
+        if error.errors()[0]["type"] == "string_unicode":
+            message = "not whole UTF-8 text; was the file saved in another encoding?"
+        return f"{path}: {message}" if path else message
+    except ValueError as error:
+        return str(error)
+
+
+async def _store(entry: Entry, parsed: Conversation | str, writer: Writer) -> Imported:
+    if isinstance(parsed, str):
+        return _failed(entry, parsed)
+    try:
+        return await writer.submit(
+            parsed.session_id, ids_named_by(parsed.drafts), partial(_add, entry, parsed)
+        )
+    except MessageConflict as refusal:
+        fault = f"the session already has another message with the id {refusal.details['messageId']!r}"
+    except ParentNotFound as refusal:
+        fault = f"the parent of message {refusal.details['messageId']!r} is not in the session"
+    except SessionExternal:
+        fault = "the id is that of a dsh log, which cannot be extended"
+    return _failed(entry, fault)
+
+
+def _failed(entry: Entry, fault: str) -> Imported:
+    return Imported(entry.line, fault=f"record {entry.number}: {fault}" if entry.number else fault)
+
+
+def _add(entry: Entry, conversation: Conversation, ledger: Ledger) -> Imported:
+    session_id, title, drafts, ratings, is_whole = conversation
+    known = ledger.session(session_id)
+    # Appended, it would have the other conversation in its prompt.
+    if is_whole and known and known.latest_id and not ledger.slot(session_id, drafts[0].id).digest:
+        return _failed(entry, f"another conversation already has the id {session_id!r}")
+    appended = append_messages(session_id, drafts, None if known and known.title_digest else title, ledger)
+    rated = 0
+    for put in ratings:
+        slot = ledger.slot(session_id, put.message_id)
+        if slot.rateable and not slot.ever_rated:
+            change_feedback(put, None, Origin.IMPORT, ledger)
+            rated += 1
+    return Imported(entry.line, int(known is None), appended, rated)

@@ -1,1 +1,0 @@
-"""Questions across feedback: history, search, statistics and datasets."""

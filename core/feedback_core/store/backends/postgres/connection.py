@@ -1,0 +1,119 @@
+"""One connection: how it is set up, and what its errors mean."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING
+
+import asyncpg
+
+from feedback_core.model.errors import StorageError
+from feedback_core.model.locations import MALFORMED_URL
+
+if TYPE_CHECKING:
+    Driver = asyncpg.Connection[asyncpg.Record]
+
+APPLICATION = "feedback-gateway"
+SCHEMA = "feedback_gateway"
+CONNECT_SECONDS = 3.0
+OLDEST_SERVER = 14
+
+_FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+_OUR_BUGS = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError, asyncpg.PostgresSyntaxError)
+_SETTINGS = {
+    "search_path": SCHEMA,
+    # Keeps a firewall from forgetting an idle link, and frees the backends of a machine that has vanished.
+    "tcp_keepalives_idle": "60",
+    # Every query is written for an index. A plan cached while a table was small must not scan it later.
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "jit": "off",
+}
+# A server that is tuned to answer before its commits are on disk would lose votes.
+_COMMIT_DURABLY = """SELECT set_config(
+    'synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)"""
+
+
+class Connection:
+    def __init__(self, driver: "Driver") -> None:
+        self.pid = 0  # Of the server's process. A pooler makes up the one that the driver is told.
+        self._driver = driver
+        self._asked_at: float | None = None
+
+    @classmethod
+    async def open(
+        cls, url: str, settings: Mapping[str, str], seconds: float = CONNECT_SECONDS
+    ) -> "Connection":
+        async with deadline(seconds):
+            connection = cls(await _connect(url))
+            try:
+                await connection._configure({**_SETTINGS, **settings})
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+    async def _configure(self, settings: Mapping[str, str]) -> None:
+        with self.asking() as driver:
+            if (version := driver.get_server_version().major) < OLDEST_SERVER:
+                raise StorageError(f"it is PostgreSQL {version}, and must be {OLDEST_SERVER} or later")
+            # Not as parameters of the handshake, which a pooler refuses or drops.
+            assignments = "".join(f"SET {name} = '{value}';" for name, value in settings.items())
+            await driver.execute(assignments + _COMMIT_DURABLY)
+            self.pid = await driver.fetchval("SELECT pg_backend_pid()")
+
+    @contextmanager
+    def asking(self) -> Iterator["Driver"]:
+        """Lends the driver for one question to the server."""
+        self._asked_at = time.monotonic()
+        try:
+            yield self._driver
+        except _OUR_BUGS:
+            raise  # Sending again would not mend these.
+        except _FAILURES as error:
+            raise _storage_error(error) from None
+        except AttributeError:
+            if self.closed:  # How the driver fails when it is closed between two steps of a statement.
+                raise StorageError("connection is closed") from None
+            raise
+        finally:
+            self._asked_at = None
+
+    @property
+    def seconds_unanswered(self) -> float:
+        return 0 if self._asked_at is None else time.monotonic() - self._asked_at
+
+    @property
+    def closed(self) -> bool:
+        return self._driver.is_closed()
+
+    def close(self) -> None:
+        """Waits for nothing. A question that is under way fails."""
+        self._driver.terminate()
+
+
+@asynccontextmanager
+async def deadline(seconds: float | None) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise StorageError("PostgreSQL did not answer in time") from None
+
+
+async def _connect(url: str) -> "Driver":
+    try:
+        return await asyncpg.connect(url, server_settings={"application_name": APPLICATION})
+    except _FAILURES as error:
+        raise _storage_error(error) from None
+    except (ValueError, OverflowError, IndexError):  # Their text may quote any part of the URL.
+        raise StorageError(MALFORMED_URL) from None
+    except Exception as error:  # The driver raises a plain one when a login goes astray.
+        raise _storage_error(error) from None
+
+
+def _storage_error(error: Exception) -> StorageError:
+    # The first line only: a server's detail lines may quote a row.
+    return StorageError(str(error).partition("\n")[0] or type(error).__name__)

@@ -1,0 +1,114 @@
+"""Transactions: which connections they use, what they lock, and how long they may take."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from feedback_core.model.errors import StorageError
+from feedback_core.model.locations import check_url, printable
+from feedback_core.store.backends.postgres.connection import Connection, deadline
+from feedback_core.store.backends.postgres.pool import Pool
+from feedback_core.store.backends.postgres.sql import PostgresSql
+from feedback_core.store.backends.postgres.watch import Watch
+from feedback_core.store.database import Database, Sql, T, Work, WriteSql, WriteWork
+
+WAIT_SECONDS = 15  # For a lock, a commit or a quick read.
+WRITE_SECONDS = 60
+SLOW_READ_SECONDS = 120
+_WAKE_SECONDS = 15  # For the first connection: a hosted server may be asleep.
+
+_LIMITS = {
+    "lock_timeout": f"{WAIT_SECONDS}s",
+    "statement_timeout": f"{SLOW_READ_SECONDS}s",  # The server would go on after we have given up.
+    "idle_in_transaction_session_timeout": "10s",  # A frozen gateway's snapshot would hold back vacuuming.
+}
+_NO_LIMITS = dict.fromkeys(_LIMITS, "0")
+
+# Each statement must see what the lock's last holder committed, whatever the server's default is.
+_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_LOCK_FOR_WRITE = "SELECT FROM head FOR UPDATE"
+_LOCK_FOR_SET_UP = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'FdGw')})"
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: str) -> None:
+        check_url(url)
+        self.name = printable(url)
+        connect = partial(Connection.open, url, _LIMITS)
+        self._writer, self._quick, self._slow = Pool(connect, 1), Pool(connect, 4), Pool(connect, 2)
+        self._unhurried = Pool(partial(Connection.open, url, _NO_LIMITS, _WAKE_SECONDS), 2)
+        self._pools = self._writer, self._quick, self._slow, self._unhurried
+        self._watch = Watch(url, self._pools)
+
+    async def write(self, work: WriteWork[T]) -> T:
+        begin = f"{_BEGIN_WRITE}; {_LOCK_FOR_WRITE}; {self._watch.notify}"
+        return await _transact(self._writer, begin, WRITE_SECONDS, work)
+
+    async def set_up(self, work: WriteWork[T]) -> T:
+        async with self._for_as_long_as_it_takes() as connection:
+            self._watch.start()  # Now, since the lock's holder may be frozen.
+            async with _transaction(connection, f"{_BEGIN_WRITE}; {_LOCK_FOR_SET_UP}") as sql:
+                return await work(sql)
+
+    async def read(self, work: Work[T], *, slow: bool = False) -> T:
+        pool, seconds = (self._slow, SLOW_READ_SECONDS) if slow else (self._quick, WAIT_SECONDS)
+        return await _transact(pool, _BEGIN_READ, seconds, work)
+
+    async def look_up(self, work: Work[T]) -> T:
+        async with deadline(WAIT_SECONDS), self._quick.lend() as connection:
+            return await work(PostgresSql(connection))
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Sql]:
+        async with (
+            self._for_as_long_as_it_takes() as connection,
+            _transaction(connection, _BEGIN_READ) as sql,
+        ):
+            yield sql
+
+    async def await_news(self) -> None:
+        await self._watch.news.wait()
+        self._watch.news.clear()
+
+    async def scrub(self) -> None:
+        """Dead rows and the write-ahead log are the server's to clean."""
+
+    async def compact(self) -> None:
+        async with self._for_as_long_as_it_takes() as connection:
+            await PostgresSql(connection).script("VACUUM changes, messages, titles, items, sessions")
+
+    async def close(self) -> None:
+        await self._watch.stop()
+        for pool in self._pools:
+            pool.close()
+        await asyncio.sleep(0)  # Lets the transports finish closing.
+
+    @asynccontextmanager
+    async def _for_as_long_as_it_takes(self) -> AsyncIterator[Connection]:
+        async with self._unhurried.lend() as connection:
+            yield connection
+        self._unhurried.close_idle()  # Such work is rare.
+
+
+async def _transact(pool: Pool, begin: str, seconds: float, work: WriteWork[T]) -> T:
+    async with deadline(seconds), pool.lend() as connection, _transaction(connection, begin) as sql:
+        return await work(sql)
+
+
+@asynccontextmanager
+async def _transaction(connection: Connection, begin: str) -> AsyncIterator[WriteSql]:
+    sql = PostgresSql(connection)
+    await sql.script(begin)
+    try:
+        yield sql
+    except StorageError:
+        raise  # The pool closes the connection, which rolls back without waiting.
+    except Exception:
+        await sql.script("ROLLBACK")
+        raise
+    async with deadline(WAIT_SECONDS):
+        # After a failed statement, the server answers COMMIT with ROLLBACK and no error.
+        if await sql.script("COMMIT") != "COMMIT":
+            raise StorageError("PostgreSQL rolled the transaction back")

@@ -1,1 +1,0 @@
-"""Subscriptions, and pushing changes to them."""

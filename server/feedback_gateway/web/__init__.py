@@ -1,1 +1,0 @@
-"""Plain HTTP on the gateway's port: the handshake's checks, health, metrics and the browser's files."""

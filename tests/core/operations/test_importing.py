@@ -1,0 +1,166 @@
+import io
+import json
+
+import pytest
+
+from feedback_core.formats.imports import files
+from tests.support import said, soon
+
+RECORDS = [
+    {
+        "title": "天气",
+        "messages": [
+            {"role": "user", "content": "Rain?\u2028[Really], {say}"},
+            {
+                "role": "assistant",
+                "content": "No 🌞",
+                "feedback": {"rating": "negative", "note": "It poured"},
+            },
+        ],
+    },
+    {
+        "prompt": [{"role": "user", "content": "2+2?"}],
+        "completion": [{"role": "assistant", "content": "4"}],
+        "label": True,
+    },
+    {"id": "named", "messages": [said("u1"), said("a1")], "label": False},
+]
+EMPTY_FIELDS = {"rating": "negative", "note": "", "category": ""}
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+
+
+async def load(service, text):
+    return [record async for record in service.import_file(io.StringIO(text, newline=None))]
+
+
+def lines(*records):
+    return "\n".join(map(json.dumps, records))
+
+
+async def contents(service):
+    return [
+        (row["sessionId"], row.get("title"), row["question"], row["item"]["rating"], row["item"].get("note"))
+        for row in (await service.query())["rows"]
+    ]
+
+
+async def test_each_shape_of_record_becomes_a_rated_session(service):
+    assert await load(service, LINES) == [(line, 1, 2, 1, None) for line in (1, 2, 3)]
+    assert [row[1:] for row in await contents(service)] == [
+        (None, "Some text", "negative", None),
+        (None, "2+2?", "positive", None),
+        ("天气", "Rain?\u2028[Really], {say}", "negative", "It poured"),
+    ]
+
+
+@pytest.mark.parametrize("window", [7, 64 * 1024])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + LINES,
+        LINES.replace("\n", "\r\n"),
+        "\n" + LINES.replace("\n", "\n \n"),
+        LINES.rstrip("\n"),
+        LINES.replace("\n", "\n\ufeff"),
+        lines(*RECORDS),
+        json.dumps(RECORDS),
+        json.dumps(RECORDS, indent=2, sort_keys=True),
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+        LINES.replace('"assistant"', '"Assistant"').replace('"negative"', '" Negative"'),
+        LINES.replace("true", '"True"').replace("false", "0"),
+        lines(*RECORDS[:2], {"id": "named", "messages": [said("u1"), said("a1", feedback=EMPTY_FIELDS)]}),
+    ],
+    ids=[
+        "bom",
+        "crlf",
+        "blanks",
+        "no-newline",
+        "joined",
+        "escaped",
+        "array",
+        "pretty",
+        "pretty-lines",
+        "case",
+        "labels",
+        "empty-fields",
+    ],
+)
+async def test_a_file_saved_another_way_holds_the_same(service, saved, window, monkeypatch):
+    monkeypatch.setattr(files, "_READ_CHARACTERS", window)
+    assert [record[1:] for record in await load(service, saved)] == [(1, 2, 1, None)] * 3
+    assert [record[1:] for record in await load(service, LINES)] == [(0, 0, 0, None)] * 3
+
+
+async def test_a_rating_that_was_retracted_or_changed_is_not_imported_again(service):
+    await load(service, LINES)
+    [item] = await service.list("named")
+    await service.delete("named", "a1", if_version=item["version"])
+    await load(service, LINES)
+    assert await service.list("named") == []
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ('{"messages": [', "not valid JSON"),
+        ('"text"', "a record must be an object"),
+        ('{"prompt": "Hi", "completion": "Hello"}', "needs `messages`, or"),
+        (lines({"messages": [{"role": "user", "text": "Hi"}]}), "messages.0: a message needs `content`"),
+        (lines({"messages": [said("a1", [{"type": "text"}])]}), "messages.0.content.0.text"),
+        (lines({"messages": [said("u1")], "label": True}), "only an assistant's answer"),
+        (lines({"messages": [said("a1")], "label": "maybe"}), "label"),
+        (lines({"messages": [said("a1", feedback={"rating": "positive", "notes": "x"})]}), "feedback.notes"),
+        (lines({"messages": [said("a1", feedback={"rating": "positive", "note": " "})]}), "is blank"),
+        (lines({"messages": [said("a1", feedback={"rating": "positive"})], "label": False}), "disagrees"),
+        (lines({"messages": [said("a1", parentId="u0")]}), "the parent of message 'a1'"),
+        (lines({"id": "before", "messages": [said("a1", "Other text")]}), "another message with the id 'a1'"),
+        (lines({"id": "before", **RECORDS[1]}), "another conversation already has the id 'before'"),
+        (lines({"messages": [said("a1", "", function_call={"name": "f"})]}), "`function_call` is not read"),
+        (lines({"messages": [said("a1", None, refusal="I can't")]}), "`refusal` is not read"),
+        (lines({"messages": [said("a1")], "feedback": {"rating": "negative"}}), "belongs on the message"),
+        ('{"messages": ' + "[" * 200_000, "nested too deeply"),
+    ],
+    ids=lambda value: value[:30],
+)
+async def test_a_bad_record_is_named_and_its_neighbours_are_imported(service, bad, cause):
+    good = [lines({"id": id, "messages": [said("a1")]}) for id in ("before", "after")]
+    _, failed, _ = await load(service, f"{good[0]}\n\n{bad}\n{good[1]}")
+    assert failed.line == 3
+    assert cause in failed.fault
+    assert [each["sessionId"] for each in (await service.sessions())["sessions"]] == ["after", "before"]
+
+
+@pytest.mark.parametrize(("cut", "cause"), [(1, "ends before its array does"), (30, "was not read")])
+async def test_an_array_that_is_cut_short_keeps_its_whole_records_and_says_so(service, cut, cause):
+    first, second, *_, last = await load(service, json.dumps(RECORDS, indent=2)[:-cut])
+    assert (first.ratings, second.ratings) == (1, 1)
+    assert cause in last.fault
+
+
+async def test_a_record_past_the_limit_is_skipped_without_being_held(service, monkeypatch):
+    monkeypatch.setattr(files, "MAX_RECORD_CHARACTERS", 1000)
+    long, short = await load(service, lines({"messages": [said("a1", "x" * 200_000)]}, RECORDS[2]))
+    assert "at most" in long.fault
+    assert (short.line, short.ratings) == (2, 1)
+
+
+async def test_a_conversation_that_has_grown_is_extended(service):
+    chat = [{"role": role, "content": "Text"} for role in ("user", "assistant") * 2]
+    grown = lines(
+        {"id": 1, "messages": chat[:2]}, {"id": 1, "messages": chat}, {"id": 1, "messages": [said("u3")]}
+    )
+    assert [record.messages for record in await load(service, grown)] == [2, 2, 1]
+
+
+async def test_faults_in_an_array_on_one_line_are_told_apart(service, monkeypatch):
+    monkeypatch.setattr(files, "_READ_CHARACTERS", 7)
+    start = "\n" + json.dumps([*RECORDS, "text"])[:-1] + ', {"messages": '
+    *_, bad, broken = await load(service, start + "nonsense}]")
+    assert (bad.line, bad.fault) == (2, "record 4: a record must be an object")
+    assert f"at column {len(start)})" in broken.fault
+
+
+async def test_an_import_that_is_left_early_does_not_hold_up_closing(service):
+    records = service.import_file(io.StringIO(LINES))
+    assert (await anext(records)).ratings == 1
+    await soon(service.close())

@@ -1,0 +1,25 @@
+"""`link.py` leans on internals of websockets. These tests fail when those change."""
+
+import pytest
+from websockets.frames import Frame, Opcode
+
+from feedback_gateway.websocket.socket import text_frame
+from tests.support import eventually
+
+
+@pytest.mark.parametrize("size", [0, 125, 126, 65535, 65536])
+def test_our_frames_are_those_that_websockets_makes(size):
+    assert text_frame(b"x" * size) == Frame(Opcode.TEXT, b"x" * size).serialize(mask=False)
+
+
+async def test_no_extension_is_negotiated_that_would_have_to_see_our_frames(gateway, open_wire):
+    wire = await open_wire(gateway, compression="deflate")
+    assert wire.socket.protocol.extensions == []
+
+
+async def test_websockets_shows_how_much_of_a_message_has_arrived(gateway, wire):
+    [peer] = await eventually(lambda: gateway._peers)
+    first_fragment, half_a_fragment = b"\x01\x83\0\0\0\0abc", b"\x80\x8a\0\0\0\0abcde"
+    wire.socket.transport.write(first_fragment + half_a_fragment)
+    protocol = peer.link.protocol
+    await eventually(lambda: (protocol.current_size, len(protocol.reader.buffer)) == (3, 5))
