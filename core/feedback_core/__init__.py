@@ -1,5 +1,6 @@
 """Feedback on an assistant's messages, as a library. The names here are the public ones."""
 
+from feedback_core.model.changes import Change
 from feedback_core.model.errors import (
     BadPage,
     FeedbackError,
@@ -19,17 +20,11 @@ from feedback_core.model.errors import (
     TargetNotFound,
     VersionConflict,
 )
+from feedback_core.model.filters import Filter
 from feedback_core.model.items import CATEGORIES, Category, Event, Item, Rating
 from feedback_core.model.messages import Message, MessagePage, Session, SessionPage
-from feedback_core.operations.exports import ExportPage
-from feedback_core.operations.filters import Filter
-from feedback_core.operations.history import HistoryPage
-from feedback_core.operations.imports import Imported
-from feedback_core.operations.queries import RowPage
-from feedback_core.operations.rows import Row
-from feedback_core.operations.stats import Stats
+from feedback_core.model.results import ExportPage, HistoryPage, Imported, Row, RowPage, Stats
 from feedback_core.service import FeedbackService
-from feedback_core.store.changes import Change
 from feedback_core.store.copying import copy_store
 
 __all__ = [

@@ -1,47 +1,52 @@
-"""The library's front door. It validates, admits and routes; the rules and the SQL are elsewhere."""
+"""The one way into the core. It validates, admits and routes; the rules and the SQL are elsewhere."""
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack
-from functools import partial
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
 from pydantic import ConfigDict, SkipValidation, TypeAdapter, validate_call
 
-from feedback_core.admission import Admission
 from feedback_core.delivery.observers import Observation, Observer
 from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
-from feedback_core.formats.exports.lines import ExportFormat
-from feedback_core.formats.imports.files import Entry, read_entries
+from feedback_core.formats.imports.files import read_entries
 from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.model.changes import ChangePage, Cursor, FeedListener, Listing
 from feedback_core.model.errors import ServiceClosed
+from feedback_core.model.filters import Filter
 from feedback_core.model.items import Category, Item, Rating
 from feedback_core.model.messages import MessagePage, SessionPage
 from feedback_core.model.paging import DEFAULT_LIMIT, Limit
+from feedback_core.model.results import (
+    ExportedLine,
+    ExportFormat,
+    ExportPage,
+    GroupBy,
+    HistoryPage,
+    Imported,
+    RowPage,
+    Stats,
+)
 from feedback_core.model.rules import Delete, Put, check_note
 from feedback_core.model.values import Id, Text
-from feedback_core.operations.conversations import (
-    append_messages,
-    erase_if_idle,
-    erase_session,
-    fork_session,
-    ids_named_by,
-)
-from feedback_core.operations.exports import ExportPage, export_page
-from feedback_core.operations.feedback import change_feedback
-from feedback_core.operations.filters import Filter
-from feedback_core.operations.history import HistoryPage, read_history
-from feedback_core.operations.imports import Imported, import_some
-from feedback_core.operations.queries import RowPage, query_items
-from feedback_core.operations.sessions import idle_sessions, list_sessions, read_session
-from feedback_core.operations.stats import GroupBy, Stats, count_items
-from feedback_core.store.changes import Origin
-from feedback_core.store.database import T, Work
-from feedback_core.store.lists import Listing
+from feedback_core.operations.conversations import append_messages, append_needs, fork_session
+from feedback_core.operations.erasure import erase_if_idle, erase_session, idle_sessions
+from feedback_core.operations.exports import export_all, export_page
+from feedback_core.operations.feedback import change_item, needs_of
+from feedback_core.operations.history import read_history
+from feedback_core.operations.imports import import_some
+from feedback_core.operations.queries import query_items
+from feedback_core.operations.sessions import list_sessions, read_session
+from feedback_core.operations.stats import count_items
+from feedback_core.store.database import Args, T, Work
+from feedback_core.store.opening import untouched_snapshot
 from feedback_core.store.store import Store
+from feedback_core.store.tables import SESSION_TABLES
+from feedback_core.store.tables.changes import is_in_log, read_changes
+from feedback_core.store.tables.head import read_head
 
 if TYPE_CHECKING:
     from feedback_core.dsh.home import DshHome
@@ -55,6 +60,32 @@ _OBSERVER_GRACE_SECONDS = 2.0
 _checked = validate_call(config=ConfigDict(strict=True, defer_build=True))
 
 
+class _CallCounter:
+    """`with counter:` surrounds a call, so that closing can refuse new ones and wait for the others."""
+
+    def __init__(self) -> None:
+        self._calls = 0
+        self._closed = False
+        self._drained = asyncio.Event()
+
+    def __enter__(self) -> None:
+        if self._closed:
+            raise ServiceClosed
+        self._calls += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._calls -= 1
+        if self._closed and not self._calls:
+            self._drained.set()
+
+    def close(self) -> asyncio.Event:
+        """The event is set once no call is under way."""
+        self._closed = True
+        if not self._calls:
+            self._drained.set()
+        return self._drained
+
+
 class FeedbackService:
     """Feedback and conversations on one store. Use it with `async with`, or `open` and `close` it.
 
@@ -62,7 +93,7 @@ class FeedbackService:
     arguments of the wrong shape. Puts, deletes and appends take effect in the order in which they start.
     """
 
-    store: Store
+    _store: Store
 
     def __init__(
         self,
@@ -83,42 +114,43 @@ class FeedbackService:
             raise ValueError("dsh_sidecar and dsh_url need a dsh_home")
         self.max_note_bytes = max_note_bytes
         self._strict = strict_versions
-        self._open_store = partial(Store.open, os.fspath(store), create=create)
+        self._location, self._create = os.fspath(store), create
         self._dsh_options = (Path(dsh_home), dsh_sidecar, dsh_url) if dsh_home is not None else None
         self._dsh: DshHome | None = None
         self._telemetry = sender_for(otlp_endpoint, otlp_redact)
-        self._admission = Admission()
+        self._call = _CallCounter()
         self._observations: set[Observation] = set()
+        self._parts = AsyncExitStack()
         self._closing: asyncio.Task[None] | None = None
 
     async def open(self) -> Self:
-        self.store = await self._open_store()
-        async with AsyncExitStack() as on_failure:
-            on_failure.push_async_callback(self.store.close)
+        async with AsyncExitStack() as parts:
+            self._store = await Store.open(self._location, create=self._create)
+            parts.push_async_callback(self._store.close)
+            parts.push_async_callback(self._finish_observations)
             if self._telemetry:
-                await self._telemetry.start(self.store)
-                on_failure.push_async_callback(self._telemetry.close)
+                await self._telemetry.start(self._store)
+                parts.push_async_callback(self._telemetry.close)
+            parts.push_async_callback(self._store.writer.drain)
             if self._dsh_options:
                 from feedback_core.dsh.home import DshHome
 
-                self._dsh = await DshHome.attach(self.store, *self._dsh_options)
-            on_failure.pop_all()
+                self._dsh = await DshHome.attach(self._store, *self._dsh_options)
+                parts.push_async_callback(self._dsh.close)
+            self._parts = parts.pop_all()
         return self
 
     async def close(self) -> None:
         """Admits no further call, and finishes those under way."""
-        self._closing = self._closing or asyncio.create_task(self._drain(self._admission.close()))
+        self._closing = self._closing or asyncio.create_task(self._close_after(self._call.close()))
         await asyncio.shield(self._closing)
 
-    async def _drain(self, drained: asyncio.Event) -> None:
+    async def _close_after(self, drained: asyncio.Event) -> None:
         await drained.wait()
-        if self._dsh:
-            await self._dsh.close()
-        await self.store.writer.drain()
-        if self._telemetry:
-            await self._telemetry.close()
+        await self._parts.aclose()
+
+    async def _finish_observations(self) -> None:
         await asyncio.gather(*(each.finish(_OBSERVER_GRACE_SECONDS) for each in self._observations))
-        await self.store.close()
 
     async def __aenter__(self) -> Self:
         return await self.open()
@@ -138,7 +170,7 @@ class FeedbackService:
         """
         if self._closing:
             raise ServiceClosed
-        observation = Observation(self.store, observer)
+        observation = Observation(self._store, observer)
         self._observations.add(observation)
 
         def stop() -> None:
@@ -155,9 +187,9 @@ class FeedbackService:
     @_checked
     async def listing(self, session_id: Id) -> Listing:
         """The session's items, with the cursor at which they were true."""
-        with self._admission:
+        with self._call:
             await self._catch_up(session_id)
-            return await self.store.lists.read(session_id)
+            return await self._store.lists.read(session_id)
 
     @_checked
     async def put(
@@ -182,11 +214,10 @@ class FeedbackService:
         await self._change(Delete(session_id, message_id, if_version), actor)
 
     async def _change(self, request: Put | Delete, actor: str | None) -> Item | None:
-        with self._admission:
+        with self._call:
             if self._dsh and (decision := await self._dsh.change(request, actor)):
                 return decision.item
-            apply = partial(change_feedback, request, actor, Origin.CALL)
-            return await self.store.writer.submit(request.session_id, (request.message_id,), apply)
+            return await self._store.writer.submit(needs_of(request), change_item, request, actor)
 
     # Conversations
 
@@ -200,67 +231,67 @@ class FeedbackService:
     ) -> int:
         """Adds the messages that are new, creating the session if need be; returns how many there were."""
         drafts = [message.draft(message.id) for message in _MESSAGES.validate_python(messages)]
-        with self._admission:
+        with self._call:
             await self._catch_up(session_id)
-            apply = partial(append_messages, session_id, drafts, title)
-            return await self.store.writer.submit(session_id, ids_named_by(drafts), apply)
+            needs = append_needs(session_id, drafts)
+            return await self._store.writer.submit(needs, append_messages, session_id, drafts, title)
 
     @_checked
     async def fork(self, session_id: Id, new_session_id: Id, *, through_message_id: Id | None = None) -> None:
-        with self._admission:
+        with self._call:
             await self._catch_up(session_id)
             await self._catch_up(new_session_id)
-            await self.store.writer.submit_alone(
-                partial(fork_session, session_id, new_session_id, through_message_id)
+            await self._store.writer.submit_alone(
+                fork_session, session_id, new_session_id, through_message_id
             )
 
     @_checked
     async def read(
         self, session_id: Id, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None
     ) -> MessagePage:
-        return await self._review(session_id, partial(read_session, session_id, limit, page))
+        return await self._read(session_id, read_session, session_id, limit, page)
 
     @_checked
     async def sessions(self, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None) -> SessionPage:
-        return await self._review(None, partial(list_sessions, limit, page))
+        return await self._read(None, list_sessions, limit, page)
 
     @_checked
     async def erase(self, session_id: Id) -> SessionIds:
         """Removes a session for good, and returns the ids of its direct forks, which remain."""
-        with self._admission:
+        with self._call:
             await self._catch_up(session_id)
-            forks = await self.store.writer.submit_alone(partial(erase_session, session_id))
-            await self.store.database.scrub()
+            forks = await self._store.writer.submit_alone(erase_session, session_id)
+            await self._store.database.scrub()
             if self._dsh:
-                self._dsh.look_again(session_id)  # It may have hidden a log of the same id.
+                self._dsh.sync_soon(session_id)  # It may have hidden a log of the same id.
             return forks
 
     @_checked
     async def prune(self, idle_since: int, *, dry_run: bool = False) -> AsyncGenerator[str]:
         """Erases the sessions that have been idle since that Unix millisecond, and yields their ids."""
         after = ""
-        while idle := await self._review(None, partial(idle_sessions, idle_since, after)):
+        while idle := await self._read(None, idle_sessions, idle_since, after):
             for after in idle:
                 if dry_run or await self._erase_if_idle(after, idle_since):
                     yield after
         if not dry_run:
-            with self._admission:
-                await self.store.database.scrub()
+            with self._call:
+                await self._store.database.scrub()
 
     async def _erase_if_idle(self, session_id: str, since: int) -> bool:
-        with self._admission:
-            return await self.store.writer.submit_alone(partial(erase_if_idle, session_id, since))
+        with self._call:
+            return await self._store.writer.submit_alone(erase_if_idle, session_id, since)
 
     async def import_file(self, file: TextIO) -> AsyncGenerator[Imported]:
         """Imports JSON Lines or a JSON array, and yields what became of each record."""
         entries = read_entries(file)
-        while step := await self._import_some(entries):
+        while True:
+            with self._call:  # For a step only, so that a loop that is left early does not hold up closing.
+                step = await import_some(entries, self._store.writer, self.max_note_bytes)
+            if not step:
+                return
             for imported in step:
                 yield imported
-
-    async def _import_some(self, entries: Iterator[Entry]) -> Sequence[Imported]:
-        with self._admission:  # For a step only, so that a loop that is left early does not hold up closing.
-            return await import_some(entries, self.store.writer, self.max_note_bytes)
 
     # Review
 
@@ -273,17 +304,17 @@ class FeedbackService:
         limit: Limit = DEFAULT_LIMIT,
         page: str | None = None,
     ) -> HistoryPage:
-        return await self._review(session_id, partial(read_history, session_id, message_id, limit, page))
+        return await self._read(session_id, read_history, session_id, message_id, limit, page)
 
     @_checked
     async def query(
         self, filter: Filter = _EVERYTHING, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None
     ) -> RowPage:
-        return await self._review(filter.session_id, partial(query_items, filter, limit, page))
+        return await self._read(filter.session_id, query_items, filter, limit, page)
 
     @_checked
     async def stats(self, filter: Filter = _EVERYTHING, *, group_by: GroupBy | None = None) -> Stats:
-        return await self._review(filter.session_id, partial(count_items, filter, group_by))
+        return await self._read(filter.session_id, count_items, filter, group_by)
 
     @_checked
     async def export(
@@ -294,14 +325,66 @@ class FeedbackService:
         limit: Limit = DEFAULT_LIMIT,
         page: str | None = None,
     ) -> ExportPage:
-        return await self._review(filter.session_id, partial(export_page, filter, format, limit, page))
+        return await self._read(filter.session_id, export_page, filter, format, limit, page)
 
-    async def _review(self, session_id: str | None, work: Work[T]) -> T:
-        with self._admission:
+    # For the gateway and its commands. Programs may not rely on these.
+
+    @property
+    def store_name(self) -> str:
+        """Safe to print: it never holds a password."""
+        return self._store.database.name
+
+    async def head(self) -> Cursor:
+        """The latest change's cursor, read from the store. Raises StorageError while that is unusable."""
+        return (await self._store.database.look_up(read_head)).cursor
+
+    async def can_resume(self, cursor: Cursor) -> bool:
+        return await self._store.database.look_up(is_in_log, cursor)
+
+    async def changes_after(self, cursor: Cursor, session_id: str | None) -> ChangePage | None:
+        """The next changes of one session or of all; None if the cursor is not in this store's history."""
+        return await self._store.database.read(read_changes, cursor, session_id)
+
+    def listen(self, listener: FeedListener, on_commit: Callable[[int], None]) -> Cursor:
+        """Announces every change after the returned cursor, and the number of writes in each commit."""
+        self._store.feed.listeners.append(listener)
+        self._store.writer.on_commit = on_commit
+        return self._store.feed.cursor
+
+    def stop_listening(self, listener: FeedListener) -> None:
+        self._store.feed.listeners.remove(listener)
+
+    async def export_all(self, format: ExportFormat, filter: Filter) -> AsyncGenerator[ExportedLine]:
+        """Every row of an export, from one snapshot."""
+        async with (
+            self._store.database.snapshot() as sql,
+            aclosing(export_all(sql, filter, format)) as lines,
+        ):
+            await read_head(sql)
+            async for line in lines:
+                yield line
+
+    async def compact(self) -> None:
+        """Gives back the space of erased sessions."""
+        erased_from = [table.name for table in SESSION_TABLES if table.holds_text]
+        with self._call:
+            await self._store.database.compact(erased_from)
+
+    async def _read(self, session_id: str | None, work: Work[*Args, T], *args: *Args) -> T:
+        with self._call:
             await self._catch_up(session_id)
-            return await self.store.database.read(work, slow=True)
+            return await self._store.read(work, *args, slow=True)
 
     async def _catch_up(self, session_id: str | None) -> None:
         """A call that names a dsh session sees its log as it is now."""
         if self._dsh and session_id is not None:
             await self._dsh.catch_up(session_id)
+
+
+async def preview_prune(store: str, idle_since: int) -> AsyncGenerator[str]:
+    """The ids that `prune` would erase. Unlike opening a service, this never migrates the store."""
+    async with untouched_snapshot(store) as sql:
+        after = ""
+        while idle := await idle_sessions(sql, idle_since, after):
+            for after in idle:
+                yield after

@@ -11,15 +11,16 @@ from websockets.asyncio.server import Server, ServerConnection, serve
 
 from feedback_core import FeedbackService
 from feedback_gateway.http.routes import Routes
+from feedback_gateway.rpc.context import GatewayState
 from feedback_gateway.settings import CannotServe, Settings, check_settings
-from feedback_gateway.shared import Shared
-from feedback_gateway.websocket.connection import Peer
-from feedback_gateway.websocket.socket import CLOSE_SECONDS, Close, Link
+from feedback_gateway.websocket.connection import Connection
+from feedback_gateway.websocket.hub import Hub
+from feedback_gateway.websocket.socket import CLOSE_SECONDS, Close, Socket
 
 __all__ = ["CannotServe", "Gateway", "Settings"]
 
 FINISH_SECONDS = 5.0  # For admitted calls, when stopping.
-_PINGS_A_TICK = 200
+_PINGS_PER_TICK = 200
 
 # At lower levels websockets logs frames and headers, which hold notes and tokens.
 _websockets_logger = logging.getLogger(f"{__name__}.websockets")
@@ -33,7 +34,7 @@ class Gateway:
         self._settings = settings or Settings()
         check_settings(self._settings)
         self._service = service
-        self._peers: set[Peer] = set()
+        self._connections: set[Connection] = set()
 
     @property
     def port(self) -> int:
@@ -45,35 +46,38 @@ class Gateway:
         return f"{scheme}://[{host}]:{self.port}" if ":" in host else f"{scheme}://{host}:{self.port}"
 
     async def __aenter__(self) -> Self:
-        self._shared = shared = Shared(self._service, self._settings)
-        self._routes = Routes(shared)
-        self._server = await self._listen()
+        self._state = state = GatewayState(self._service, self._settings)
+        self._routes = Routes(state)
+        self._hub = Hub(self._service, self._settings.max_unsent_bytes, state.metrics)
+        try:
+            self._server = await self._listen()
+        except BaseException:
+            self._hub.close()
+            raise
         self._port: int = self._server.sockets[0].getsockname()[1]
-        self._service.store.feed.listeners.append(shared.hub)
-        self._service.store.writer.on_commit = shared.metrics.commit_size.observe
-        shared.metrics.connections.set_function(lambda: shared.connections)
+        state.metrics.connections.set_function(lambda: state.connections)
         self._keepalive = asyncio.create_task(self._keep_alive())
         return self
 
     async def __aexit__(self, *_: object) -> None:
         """Admits no new call, answers those admitted, and closes every connection with 1012."""
-        self._shared.stopping = True
+        self._state.stopping = True
         self._server.close(close_connections=False)
         self._keepalive.cancel()
-        await asyncio.gather(*map(_see_off, self._peers))
+        await asyncio.gather(*map(_finish_and_close, self._connections))
         with suppress(TimeoutError):  # A socket that never began its handshake is not worth waiting for.
             async with asyncio.timeout(0.5):
                 await self._server.wait_closed()
-        self._service.store.feed.listeners.remove(self._shared.hub)
+        self._hub.close()
 
     async def _listen(self) -> Server:
         settings = self._settings
         try:
             return await serve(
-                self._serve_peer,
+                self._serve_connection,
                 settings.host,
                 settings.port,
-                create_connection=Link,
+                create_connection=Socket,
                 process_request=self._routes.answer,
                 ssl=_tls_context(settings),
                 compression=None,  # It would take four times the memory, and a frame for each reader.
@@ -91,20 +95,20 @@ class Gateway:
         except UnicodeError:
             raise CannotServe(f"cannot listen on {settings.host}: it is not a host name") from None
 
-    async def _serve_peer(self, link: ServerConnection) -> None:
-        assert isinstance(link, Link)
-        assert link.request
-        peer = Peer(link, self._shared, self._routes.grant_of(link.request))
-        link.request.headers.clear()  # A token need not stay in memory, and idle connections add up.
-        if self._shared.stopping:
-            link.hang_up(Close.RECONNECT, "the gateway is stopping")
-        self._peers.add(peer)
-        self._shared.connections += 1
+    async def _serve_connection(self, socket: ServerConnection) -> None:
+        assert isinstance(socket, Socket)
+        assert socket.request
+        connection = Connection(socket, self._state, self._hub, self._routes.grant_of(socket.request))
+        socket.request.headers.clear()  # A token need not stay in memory, and idle connections add up.
+        if self._state.stopping:
+            socket.start_closing(Close.RECONNECT, "the gateway is stopping")
+        self._connections.add(connection)
+        self._state.connections += 1
         try:
-            await peer.serve()
+            await connection.serve()
         finally:
-            self._peers.remove(peer)
-            self._shared.connections -= 1
+            self._connections.remove(connection)
+            self._state.connections -= 1
 
     async def _keep_alive(self) -> None:
         while True:
@@ -112,18 +116,18 @@ class Gateway:
             await self._ping_all()
 
     async def _ping_all(self) -> None:
-        for number, peer in enumerate(list(self._peers), start=1):
-            peer.link.keep_alive()
-            if number % _PINGS_A_TICK == 0:
+        for number, connection in enumerate(list(self._connections), start=1):
+            connection.socket.keep_alive()
+            if number % _PINGS_PER_TICK == 0:
                 await asyncio.sleep(0.01)
 
 
-async def _see_off(peer: Peer) -> None:
+async def _finish_and_close(connection: Connection) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(FINISH_SECONDS):
-            await peer.finish_calls()
-    peer.link.hang_up(Close.RECONNECT, "the gateway is stopping")
-    await peer.link.wait_closed()
+            await connection.finish_calls()
+    connection.socket.start_closing(Close.RECONNECT, "the gateway is stopping")
+    await connection.socket.wait_closed()
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext | None:

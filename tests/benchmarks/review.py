@@ -9,7 +9,7 @@ import orjson
 
 from feedback_core import CATEGORIES, FeedbackService
 from feedback_core.model.values import DAY_MS
-from feedback_core.store import ledger
+from feedback_core.store import batch
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, request, time_calls, value_of
 from tests.benchmarks.report import Line, at_most
@@ -50,7 +50,7 @@ async def _build(store, items):
     async with FeedbackService(store, max_note_bytes=8192) as service:
         for day in range(DAYS):
             text = "\n".join(map(_conversation, range(day * a_day, (day + 1) * a_day)))
-            with patch.object(ledger, "now_ms", lambda day=day: (FIRST_DAY + day) * DAY_MS):
+            with patch.object(batch, "now_ms", lambda day=day: (FIRST_DAY + day) * DAY_MS):
                 async for record in service.import_file(io.StringIO(text)):
                     assert record.ratings == 10, record
 

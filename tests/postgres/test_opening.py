@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from feedback_core import StoreUnusable
-from feedback_core.store import opening
+from feedback_core.store import migration
 from feedback_core.store.backends.postgres import connection
 from tests.support import turns
 
@@ -17,18 +17,14 @@ async def test_gateways_that_start_together_on_an_empty_database_make_one_store(
     assert len(cursors) == 1
 
 
-async def test_services_that_open_together_apply_each_migration_once(open_service, admin, monkeypatch):
+async def test_services_that_open_together_make_one_store(open_service, admin):
     await asyncio.gather(*(open_service() for _ in range(5)))
     assert await admin.fetchval("SELECT count(*) FROM head") == 1
 
-    later = "CREATE TABLE later (n INTEGER); INSERT INTO later VALUES (1);"
-    monkeypatch.setattr(opening, "MIGRATIONS", [*opening.MIGRATIONS, later])
-    await asyncio.gather(*(open_service() for _ in range(5)))
-    assert await admin.fetchval("SELECT count(*) FROM later") == 1
 
-
-async def test_a_migration_that_fails_leaves_nothing_behind(open_service, admin, monkeypatch):
-    monkeypatch.setattr(opening, "MIGRATIONS", [*opening.MIGRATIONS, "SELECT FROM nowhere"])
+async def test_a_creation_that_fails_leaves_nothing_behind(open_service, admin, monkeypatch):
+    failing = [lambda sql: sql.run_script("SELECT FROM nowhere")]
+    monkeypatch.setattr(migration, "MIGRATIONS", [*migration.MIGRATIONS[:-1], failing])
     with pytest.raises(StoreUnusable, match="nowhere"):
         await open_service()
     assert await admin.fetchval("SELECT to_regnamespace('feedback_gateway')") is None

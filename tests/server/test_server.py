@@ -40,14 +40,14 @@ async def test_stopping_answers_what_was_admitted_turns_the_rest_away_and_closes
     service, open_wire, monkeypatch
 ):
     await service.append("s", turns())
-    began, release, write = asyncio.Event(), asyncio.Event(), service.store.database.write
+    began, release, write = asyncio.Event(), asyncio.Event(), service._store.database.write
 
-    async def held_write(work):
+    async def held_write(*args):
         began.set()
         await release.wait()
-        return await write(work)
+        return await write(*args)
 
-    monkeypatch.setattr(service.store.database, "write", held_write)
+    monkeypatch.setattr(service._store.database, "write", held_write)
     gateway = await Gateway(service, Settings(port=0)).__aenter__()
     wire = await open_wire(gateway)
     await wire.send(request("messageFeedback.put", vote(), id="admitted"))
@@ -74,5 +74,5 @@ async def test_a_link_that_answers_no_pings_is_cut_and_an_idle_one_is_kept(gatew
         await gateway._ping_all()
         await idle.socket.pong()
         await idle.value("gateway.info")
-    await eventually(lambda: len(gateway._peers) == 1)
+    await eventually(lambda: len(gateway._connections) == 1)
     assert await idle.value("gateway.info")

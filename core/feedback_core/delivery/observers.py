@@ -1,15 +1,15 @@
-"""Telling a library user's code of each commit."""
+"""Calling a library user's function with each committed change."""
 
 import asyncio
 import inspect
 import logging
 from collections.abc import Callable
-from functools import partial
 
+from feedback_core.model.changes import Change
 from feedback_core.model.errors import StorageError
-from feedback_core.store.changes import Change, read_changes
 from feedback_core.store.feed import RETRY_SECONDS
 from feedback_core.store.store import Store
+from feedback_core.store.tables.changes import read_changes
 
 logger = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ class Observation:
         self._task.cancel()
 
     async def finish(self, seconds: float) -> None:
-        """Stops once the observer has been told of all that the feed has seen, or after `seconds`."""
+        """Stops once the observer has had every change that the feed has seen, or after `seconds`."""
         try:
             async with asyncio.timeout(seconds):
                 while self._cursor.position < self._store.feed.cursor.position and not self._task.done():
                     await self._caught_up.wait()
         except TimeoutError:
-            logger.warning("closed before an observer had been told of every change")
+            logger.warning("closed before an observer had been given every change")
         self.stop()
         await asyncio.wait([self._task])
 
@@ -45,21 +45,21 @@ class Observation:
         while True:
             seen = feed.cursor
             try:
-                page = await self._store.database.read(partial(read_changes, self._cursor, None))
+                page = await self._store.database.read(read_changes, self._cursor, None)
             except StorageError:
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
             for change in page.changes if page else ():
                 if self._task.cancelling():  # The observer has stopped itself.
                     return
-                await self._tell(change)
+                await self._call(change)
             self._cursor = page.through if page else seen
             self._caught_up.set()
             self._caught_up.clear()
             if not (page and page.more):
                 await feed.moved_from(seen)
 
-    async def _tell(self, change: Change) -> None:
+    async def _call(self, change: Change) -> None:
         try:
             if inspect.isawaitable(result := self._observer(change)):
                 await result

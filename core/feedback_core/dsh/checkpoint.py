@@ -6,11 +6,14 @@ from typing import BinaryIO, NamedTuple
 import orjson
 
 from feedback_core.dsh.paths import LogFile, Stamp
+from feedback_core.store.mirrors import Mirror
 
 _MARK_BYTES = 256
 
 
-class Place(NamedTuple):
+class Checkpoint(NamedTuple):
+    """Stored as JSON under these names."""
+
     format: int
     offset: int  # The end of the last whole frame or line that was read.
     mark: int  # A checksum of the bytes just before it.
@@ -28,8 +31,9 @@ class Place(NamedTuple):
         return orjson.dumps(self._asdict())
 
     @classmethod
-    def decode(cls, stored: bytes) -> "Place":
-        return cls(**orjson.loads(stored))
+    def of(cls, mirror: Mirror) -> "Checkpoint":
+        assert mirror.checkpoint, "only the store's own sessions have none"
+        return cls(**orjson.loads(mirror.checkpoint))
 
     @property
     def stamp(self) -> Stamp:

@@ -25,16 +25,16 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 Identity = tuple[str, str | int]
 
 
-class Said(NamedTuple):
+class MessageEvent(NamedTuple):
     seq: int
     draft: Draft
 
 
-class Titled(NamedTuple):
+class TitleEvent(NamedTuple):
     title: str
 
 
-class Rated(NamedTuple):
+class FeedbackEvent(NamedTuple):
     seq: int
     time: int
     message_id: str
@@ -45,7 +45,7 @@ class Rated(NamedTuple):
         return identity_of(self.message_id, self.item, self.time)
 
 
-Entry = Said | Titled | Rated
+Entry = MessageEvent | TitleEvent | FeedbackEvent
 
 
 def identity_of(message_id: str, item: Item | None, time: int) -> Identity:
@@ -65,9 +65,9 @@ def read_row(row: Any, seq: int, session_id: str, format: int) -> tuple[int, Ent
         if not row.keys() <= _KEYS or not is_time(row["time"]):
             raise LogUnreadable(f"event {seq} has an unknown key or a malformed time")
         if kind in _ROLES:
-            return 1, Said(seq, _draft(row, session_id, format))
+            return 1, MessageEvent(seq, _draft(row, session_id, format))
         if kind == "session/title":
-            return 1, Titled(_text(data["title"]))
+            return 1, TitleEvent(_text(data["title"]))
         if kind in ("feedback/message-put", "feedback/message-delete") and format >= 2:
             rated = _rated(row)  # Checked even when it is a fork's parent's, as dsh does.
             return 1, rated if data["sessionId"] == session_id else None
@@ -104,7 +104,7 @@ def is_item(item: Any) -> TypeGuard[Item]:
     )
 
 
-def _rated(row: Json) -> Rated:
+def _rated(row: Json) -> FeedbackEvent:
     data, item = row["data"], None
     if row["type"] == "feedback/message-put":
         item = cast(Any, check_storable(data["item"]))
@@ -112,7 +112,7 @@ def _rated(row: Json) -> Rated:
             raise LogUnreadable(f"event {row['seq']} holds an invalid feedback item")
     if not _text(data["sessionId"]):
         raise ValueError
-    return Rated(row["seq"], row["time"], check_id(_text((item or data)["messageId"])), item)
+    return FeedbackEvent(row["seq"], row["time"], check_id(_text((item or data)["messageId"])), item)
 
 
 def _draft(row: Json, session_id: str, format: int) -> Draft:

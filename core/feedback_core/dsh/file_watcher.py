@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 _TICK_SECONDS = 0.4
 
 
-class Watcher(threading.Thread):
+class FileWatcher(threading.Thread):
     """Calls `changed` with a session's id, or with None when anything may have changed."""
 
     def __init__(self, home: Path, old_file: OldFile, changed: Callable[[str | None], object]) -> None:
@@ -57,12 +57,12 @@ class Watcher(threading.Thread):
             if is_first or old_stamp != self._old_file.stamp():
                 is_first, old_stamp = False, self._old_file.stamp()
                 self._changed(None)
-            places = {Path(path).parts[len(root.parts) :][:2] for _, path in changes}
-            for place in places:
-                if len(place) < 2:
+            changed = {Path(path).parts[len(root.parts) :][:2] for _, path in changes}
+            for parts in changed:
+                if len(parts) < 2:
                     self._changed(None)
-                elif session_id := session_id_of(place[1]):
+                elif session_id := session_id_of(parts[1]):
                     self._changed(session_id)
             # A directory that is removed and made again often gets the same inode.
-            if () in places or self._root.stat().st_ino != inode:
+            if () in changed or self._root.stat().st_ino != inode:
                 return

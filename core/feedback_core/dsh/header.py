@@ -5,7 +5,7 @@ from typing import BinaryIO, NamedTuple
 
 from feedback_core.dsh.container import read_batches
 from feedback_core.dsh.events import as_id, is_time
-from feedback_core.dsh.parsing import mended
+from feedback_core.dsh.parsing import without_surrogates
 from feedback_core.dsh.paths import NEWEST_FORMAT, LogFile, project_name
 from feedback_core.model.errors import LogUnreadable
 from feedback_core.model.messages import digest_of
@@ -19,11 +19,11 @@ _KEYS = {
 class Header(NamedTuple):
     created_at: int
     parent_id: str | None
-    life: str
+    incarnation: str
     end: int  # The offset of the first event.
 
 
-def life_of(created_at: object, cwd: object) -> str:
+def incarnation_of(created_at: object, cwd: object) -> str:
     """What feedback kept outside a log is bound to, since an id can be used again."""
     return digest_of([created_at, cwd]).hex()[:16]
 
@@ -38,7 +38,7 @@ def read_header(file: BinaryIO, log: LogFile, session_id: str) -> Header | None:
     if first is None or first.end is None or len(first.lines) != 1:
         raise LogUnreadable("the first frame is not one whole header")
     try:
-        header = json.loads(first.lines[0])  # Unmended: the directories' names spell the raw text.
+        header = json.loads(first.lines[0])  # With its surrogates, as directory names have them.
     except (ValueError, RecursionError):
         raise LogUnreadable("the header is not JSON") from None
     if not isinstance(header, dict) or header.get("type") != "session":
@@ -54,5 +54,5 @@ def read_header(file: BinaryIO, log: LogFile, session_id: str) -> Header | None:
         raise LogUnreadable("the header's createdAt or cwd is malformed")
     if header.get("id") != session_id or project_name(cwd) != log.path.parents[1].name:
         raise LogUnreadable("the header points at another directory")
-    life = life_of(created_at, cwd and mended(cwd))
-    return Header(created_at, as_id(header.get("parentSession")), life, first.end)
+    incarnation = incarnation_of(created_at, cwd and without_surrogates(cwd))
+    return Header(created_at, as_id(header.get("parentSession")), incarnation, first.end)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from feedback_core.dsh.host import Host
-from feedback_core.dsh.indexer import Follower
-from feedback_core.dsh.locks import SessionTurns
+from feedback_core.dsh.indexer import Indexer
+from feedback_core.dsh.locks import SessionLocks
 from feedback_core.dsh.paths import LogFile
 from feedback_core.dsh.sync import Syncer
-from feedback_core.dsh.writes import Changer
+from feedback_core.dsh.writes import FeedbackWriter
 from feedback_core.model.errors import FeedbackError
 from feedback_core.model.rules import Decision, Delete, Put
 from feedback_core.store.store import Store
@@ -22,10 +22,10 @@ logger = logging.getLogger(__name__)
 class DshHome:
     def __init__(self, store: Store, path: Path, sidecar: bool, host: Host | None) -> None:
         self._host = host
-        self._turns = SessionTurns()
+        self._locks = SessionLocks()
         self._syncer = Syncer(store, path)
-        self._changer = Changer(store, self._syncer, host, sidecar)
-        self._follower = Follower(path, store.database, self._syncer.old_file, self._sync)
+        self._writer = FeedbackWriter(store, self._syncer, host, sidecar)
+        self._indexer = Indexer(path, store.database, self._syncer.old_file, self._sync)
 
     @classmethod
     async def attach(cls, store: Store, path: Path, sidecar: bool, url: str | None) -> Self:
@@ -42,38 +42,38 @@ class DshHome:
 
     @property
     def indexing(self) -> bool:
-        return self._follower.indexing
+        return self._indexer.indexing
 
     async def catch_up(self, session_id: str) -> None:
-        """Looks first where the log last was. A twin in another project is for the follower to find."""
-        if session_id in self._changer.waiting_for_host and self._syncer.recall(session_id):
-            return  # That change has just caught up, and a stalled host would keep us waiting for its turn.
-        async with self._turns.of(session_id):
+        """Looks first where the log last was. The indexer finds a duplicate in another project."""
+        if session_id in self._writer.waiting_for_host and self._syncer.cached(session_id):
+            return  # That change has just caught up, and a stalled host would keep us waiting for its lock.
+        async with self._locks.of(session_id):
             await self._syncer.sync(session_id, near=self._syncer.last_log(session_id))
 
     async def _sync(self, session_id: str, near: LogFile | None) -> None:
-        async with self._turns.of(session_id):
+        async with self._locks.of(session_id):
             await self._syncer.sync(session_id, near=near)
 
     async def change(self, request: Put | Delete, actor: str | None) -> Decision | None:
         """None if the session is not a log of this home."""
         id, syncer = request.session_id, self._syncer
-        async with self._turns.of(id):
-            synced = syncer.recall(id) or await syncer.sync(id, near=syncer.last_log(id))
+        async with self._locks.of(id):
+            synced = syncer.cached(id) or await syncer.sync(id, near=syncer.last_log(id))
             if synced is None:
                 return None
-            changing = asyncio.create_task(self._changer.change(synced, request, actor))
+            writing = asyncio.create_task(self._writer.change(synced, request, actor))
             try:
-                return await asyncio.shield(changing)
+                return await asyncio.shield(writing)
             finally:
                 # A caller that gives up must not make us drop dsh's lock while a thread still writes.
-                if not changing.done():
-                    await asyncio.wait([changing])
+                if not writing.done():
+                    await asyncio.wait([writing])
 
-    def look_again(self, session_id: str) -> None:
-        self._follower.notice(session_id)
+    def sync_soon(self, session_id: str) -> None:
+        self._indexer.schedule(session_id)
 
     async def close(self) -> None:
-        await self._follower.close()
+        await self._indexer.close()
         if self._host:
             self._host.close()

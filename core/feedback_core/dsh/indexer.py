@@ -4,14 +4,15 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-from feedback_core.dsh.file_watcher import Watcher
+from feedback_core.dsh.file_watcher import FileWatcher
 from feedback_core.dsh.old_file import OldFile, OldItems
 from feedback_core.dsh.paths import LogFile, scan_home
 from feedback_core.model.errors import LogUnreadable, StorageError
-from feedback_core.store.database import Database, Sql
+from feedback_core.store.database import Database
+from feedback_core.store.mirrors import mirrored_ids
+from feedback_core.store.tables.head import read_head
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ _AT_ONCE = 4
 Sync = Callable[[str, LogFile | None], Awaitable[object]]
 
 
-class Follower:
+class Indexer:
     def __init__(self, home: Path, database: Database, old_file: OldFile, sync: Sync) -> None:
         self.indexing = True
         self._home, self._database, self._old_file, self._sync = home, database, old_file, sync
@@ -34,12 +35,12 @@ class Follower:
         self._retry: asyncio.TimerHandle | None = None
         self._closed = False
         loop = asyncio.get_running_loop()
-        self._watcher = Watcher(home, old_file, lambda id: loop.call_soon_threadsafe(self.notice, id))
+        self._watcher = FileWatcher(home, old_file, lambda id: loop.call_soon_threadsafe(self.schedule, id))
         self._watcher.start()
         self._sweeper = asyncio.create_task(self._keep_sweeping())
 
-    def notice(self, session_id: str | None) -> None:
-        """Has one session looked at, without waiting behind a sweep; or with None, the whole home."""
+    def schedule(self, session_id: str | None) -> None:
+        """Syncs one session soon, without waiting behind a sweep. None starts a sweep of the whole home."""
         if session_id is None:
             self._sweep_due.set()
         else:
@@ -62,9 +63,9 @@ class Follower:
             if session_id is None:
                 return
             del self._changed[session_id]
-            self._syncing[session_id] = asyncio.create_task(self._sync_noticed(session_id))
+            self._syncing[session_id] = asyncio.create_task(self._sync_scheduled(session_id))
 
-    async def _sync_noticed(self, session_id: str) -> None:
+    async def _sync_scheduled(self, session_id: str) -> None:
         self._swept.pop(session_id, None)
         await self._try(session_id, self._sync(session_id, None))
         del self._syncing[session_id]
@@ -80,7 +81,7 @@ class Follower:
 
     async def _sweep(self) -> None:
         logs, old_rows = await asyncio.to_thread(lambda: (scan_home(self._home), self._old_file.rows()))
-        mirrored = await self._database.read(partial(_mirrored_ids, str(self._home)), slow=True)
+        mirrored = await self._database.read(mirrored_ids, str(self._home), slow=True)
         self._swept = {id: files for id, files in self._swept.items() if id in logs}
         # The newest first: those are the ones that people are looking at.
         due = sorted(
@@ -98,10 +99,10 @@ class Follower:
 
     async def _store_is_up(self) -> bool:
         """An unreadable log leaves the index as complete as it can be. A store that is down does not."""
-        return bool(await self._database.look_up(lambda sql: sql.fetch("SELECT 1")))
+        return bool(await self._database.look_up(read_head))
 
     async def _try(self, session_id: str | None, work: Awaitable[object]) -> bool:
-        """Whether the matter is settled until its files change. Each fault is logged once."""
+        """Whether the work needs no retry until its files change. Each fault is logged once."""
         try:
             await work
         except (LogUnreadable, StorageError, OSError) as error:
@@ -119,11 +120,7 @@ class Follower:
                 self._retry = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._sweep_due.set)
             return False
         except Exception:
-            logger.exception("following the dsh home failed")
+            logger.exception("indexing the dsh home failed")
             return False
         self._faults.pop(session_id, None)
         return True
-
-
-async def _mirrored_ids(home: str, sql: Sql) -> list[str]:
-    return [session_id for (session_id,) in await sql.fetch("SELECT id FROM sessions WHERE home = ?", home)]

@@ -17,7 +17,7 @@ _GATEWAY_WAIT_SECONDS = 2.0
 _RETRY_SECONDS = 0.005
 
 
-class SessionTurns:
+class SessionLocks:
     """Calls on one session go one at a time, first come first served."""
 
     def __init__(self) -> None:

@@ -2,16 +2,23 @@
 
 import codecs
 import logging
+from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from feedback_core.dsh.checkpoint import Checkpoint
 from feedback_core.dsh.events import is_item
-from feedback_core.dsh.header import life_of
+from feedback_core.dsh.header import incarnation_of
+from feedback_core.dsh.mirror import identity_of_logged
 from feedback_core.dsh.parsing import parse_json
 from feedback_core.dsh.paths import Stamp
+from feedback_core.model.changes import Origin
 from feedback_core.model.errors import LogUnreadable
 from feedback_core.model.items import Item
 from feedback_core.model.messages import digest_of
+from feedback_core.store.batch import Needs, WriteBatch
+from feedback_core.store.mirrors import LoggedChange, Mirror, load_mirror, logged_changes, save_checkpoint
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +26,7 @@ _MALFORMED = (KeyError, TypeError, AttributeError)
 
 
 class OldItems(NamedTuple):
-    life: str
+    incarnation: str
     items: list[Item]
     whole: bool  # If not, an item that is missing may only be damaged.
     digest: str
@@ -38,7 +45,7 @@ class OldFile:
             status = self._path.stat()
         except OSError:
             return None
-        return Stamp.of(status)._replace(modified=status.st_ctime_ns)  # Which mended permissions move too.
+        return Stamp.of(status)._replace(modified=status.st_ctime_ns)  # A chmod that fixes it moves that too.
 
     def loaded_rows(self) -> OldRows | None:
         """None if the file has to be read."""
@@ -62,12 +69,46 @@ def _parse(text: bytes) -> OldRows:
     for session_id, row in tables.get("sessions", {}).items():
         try:
             items = [item for item in row["items"] if is_item(item)]
-            life = life_of(row["session"]["createdAt"], row["session"].get("cwd"))
+            incarnation = incarnation_of(row["session"]["createdAt"], row["session"].get("cwd"))
             whole = items == row["items"]
-            rows[session_id] = OldItems(life, items, whole, digest_of([items, whole]).hex())
+            rows[session_id] = OldItems(incarnation, items, whole, digest_of([items, whole]).hex())
         except _MALFORMED:
             logger.warning("the old feedback file has a malformed entry for the session %r", session_id)
             continue
         if not whole:
             logger.warning("the old feedback file has invalid items for the session %r", session_id)
     return rows
+
+
+async def mirror_old_items(batch: WriteBatch, mirror: Mirror, old: OldItems, checkpoint: Checkpoint) -> None:
+    """The file holds only a state, so its changes are found by comparing that with the history."""
+    session = await load_mirror(batch, mirror)
+    logged = await logged_changes(batch.sql, mirror)
+    known = set(map(identity_of_logged, logged))
+    histories: defaultdict[str, list[LoggedChange]] = defaultdict(list)  # The newest change first.
+    for change in reversed(logged):
+        if not change.withdrawn:
+            histories[change.message_id].append(change)
+    items = {item["messageId"]: item for item in old.items}
+    ids = [*items, *histories]
+    await batch.load(Needs(session.id, messages=ids, items=ids))
+    for message_id, item in items.items():
+        history = histories[message_id]
+        last = next((change for change in history if not _is_removal(change)), None)
+        if (message_id, item["version"]) not in known and (not last or last.time < item["updatedAt"]):
+            batch.log_item(session, message_id, item, Origin.OLD_FILE, None, None, item["updatedAt"])
+        elif last and last.item and _is_removal(history[0]):  # The file takes its removal back.
+            batch.log_item(session, message_id, last.item, Origin.OLD_FILE, last.actor, None, last.time)
+    for message_id, history in histories.items():
+        if old.whole and message_id not in items and _stems_from_the_file(history):
+            batch.log_item(session, message_id, None, Origin.OLD_FILE, None, None, batch.now)
+    save_checkpoint(batch, session, checkpoint.encode())
+
+
+def _is_removal(change: LoggedChange) -> bool:
+    return change.origin == Origin.OLD_FILE and change.item is None
+
+
+def _stems_from_the_file(history: list[LoggedChange]) -> bool:
+    """Whether the message has the file's item or an edit of it. One made after a delete is another."""
+    return any(change.origin == Origin.OLD_FILE for change in takewhile(lambda each: each.item, history))

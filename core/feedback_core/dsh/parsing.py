@@ -23,14 +23,14 @@ def parse_json(text: bytes) -> Any:
         pass
     try:
         value = json.loads(text.decode(errors="replace"), parse_constant=_refuse)
-        return orjson.loads(mended(json.dumps(value, ensure_ascii=False)))
+        return orjson.loads(without_surrogates(json.dumps(value, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         if type(error) is json.JSONDecodeError:  # orjson's error is a subclass.
             raise NotJson("a line is not JSON") from None
         raise LogUnreadable("a line is nested too deeply, or holds a huge number") from None
 
 
-def mended(text: str) -> str:
+def without_surrogates(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 

@@ -1,13 +1,13 @@
-"""Reading a log from a place onwards, in steps of bounded size. It blocks, and it writes nothing."""
+"""Reading a log from a checkpoint onwards, in steps of bounded size. It blocks, and it writes nothing."""
 
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from feedback_core.dsh.checkpoint import Place, mark_at
+from feedback_core.dsh.checkpoint import Checkpoint, mark_at
 from feedback_core.dsh.container import Batch, read_batches
-from feedback_core.dsh.events import Entry, Identity, Rated, read_row
+from feedback_core.dsh.events import Entry, FeedbackEvent, Identity, read_row
 from feedback_core.dsh.header import Header
 from feedback_core.dsh.parsing import NotJson, parse_json
 from feedback_core.dsh.paths import LogFile
@@ -23,7 +23,7 @@ class Diverged(Exception):
 
 class Step(NamedTuple):
     entries: list[Entry]
-    place: Place
+    checkpoint: Checkpoint
 
 
 class Survey(NamedTuple):
@@ -31,18 +31,18 @@ class Survey(NamedTuple):
 
     events: int
     feedback: set[Identity]
-    extends: bool  # Whether it starts with all that an earlier place accounts for.
+    extends: bool  # Whether it starts with all that an earlier checkpoint accounts for.
 
 
-def start_of(file: BinaryIO, log: LogFile, header: Header) -> Place:
-    return Place(log.format, header.end, mark_at(file, header.end), inode=log.stamp.inode)
+def start_of(file: BinaryIO, log: LogFile, header: Header) -> Checkpoint:
+    return Checkpoint(log.format, header.end, mark_at(file, header.end), inode=log.stamp.inode)
 
 
-def read_steps(file: BinaryIO, log: LogFile, session_id: str, place: Place) -> Generator[Step]:
-    """The last step's place is the end of the log."""
-    if mark_at(file, place.offset) != place.mark:
+def read_steps(file: BinaryIO, log: LogFile, session_id: str, checkpoint: Checkpoint) -> Generator[Step]:
+    """The last step's checkpoint is the end of the log."""
+    if mark_at(file, checkpoint.offset) != checkpoint.mark:
         raise Diverged
-    reader = _Reader(log, session_id, place)
+    reader = _Reader(log, session_id, checkpoint)
     entries: list[Entry] = []
     size = 0
     for entry, line_bytes in reader.rows(file):
@@ -50,32 +50,32 @@ def read_steps(file: BinaryIO, log: LogFile, session_id: str, place: Place) -> G
             entries.append(entry)
         size += line_bytes
         if len(entries) >= _STEP_ENTRIES or size >= _STEP_BYTES:
-            yield Step(entries, reader.place(file)._replace(size=-1))
+            yield Step(entries, reader.checkpoint(file)._replace(size=-1))
             entries, size = [], 0
-    yield Step(entries, reader.place(file)._replace(size=log.stamp.size, modified=log.stamp.modified))
+    yield Step(entries, reader.checkpoint(file)._replace(size=log.stamp.size, modified=log.stamp.modified))
 
 
-def read_added(log: LogFile, session_id: str, place: Place) -> list[Step]:
+def read_added(log: LogFile, session_id: str, checkpoint: Checkpoint) -> list[Step]:
     """For the little that we have just written ourselves."""
     with log.path.open("rb") as file:
-        return list(read_steps(file, log.as_opened(file), session_id, place))
+        return list(read_steps(file, log.as_opened(file), session_id, checkpoint))
 
 
 def survey_log(
-    file: BinaryIO, log: LogFile, session_id: str, header: Header, earlier: Place | None
+    file: BinaryIO, log: LogFile, session_id: str, header: Header, earlier: Checkpoint | None
 ) -> Survey:
     reader = _Reader(log, session_id, start_of(file, log, header))
     reached = (earlier.next_seq, earlier.checksum) if earlier else (0, 0)
     feedback, extends = set(), reached == (0, 0)
     for entry, _ in reader.rows(file):
         extends = extends or (reader.seq, reader.checksum) == reached
-        if isinstance(entry, Rated):
+        if isinstance(entry, FeedbackEvent):
             feedback.add(entry.identity)
     return Survey(reader.seq, feedback, extends)
 
 
 class _Reader:
-    def __init__(self, log: LogFile, session_id: str, start: Place) -> None:
+    def __init__(self, log: LogFile, session_id: str, start: Checkpoint) -> None:
         self._log, self._session_id, self._start = log, session_id, start
         self._offset, self._loose_lines = start.offset, 0
         self.seq = start.next_seq
@@ -111,7 +111,7 @@ class _Reader:
         self.checksum = zlib.crc32(line, self.checksum)
         self._loose_lines += 1
 
-    def place(self, file: BinaryIO) -> Place:
+    def checkpoint(self, file: BinaryIO) -> Checkpoint:
         return self._start._replace(
             offset=self._offset,
             mark=mark_at(file, self._offset),

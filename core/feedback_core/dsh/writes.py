@@ -2,26 +2,23 @@
 
 import asyncio
 import uuid
-from functools import partial
-from typing import NamedTuple
-
-import orjson
 
 from feedback_core.dsh.appending import append_event, make_durable
-from feedback_core.dsh.checkpoint import Place
 from feedback_core.dsh.events import is_item
 from feedback_core.dsh.host import Host
 from feedback_core.dsh.locks import CAN_LOCK, dsh_lock, gateways_lock
-from feedback_core.dsh.mirror import IN_THE_LOG, Authored, Mirrored, Raced, expect
+from feedback_core.dsh.mirror import IN_THE_LOG, OwnChange
 from feedback_core.dsh.reading import Diverged, Step, read_added
 from feedback_core.dsh.sync import Synced, Syncer
+from feedback_core.model.changes import Origin
 from feedback_core.model.errors import SessionLocked, SessionNotFound, StorageError, VersionConflict
 from feedback_core.model.items import Item, feedback_event
 from feedback_core.model.rules import Decision, Delete, Put, decide
 from feedback_core.model.values import Json, now_ms
-from feedback_core.store.changes import Origin
+from feedback_core.operations.feedback import decide_in, needs_of
+from feedback_core.store.batch import WriteBatch
 from feedback_core.store.database import Sql
-from feedback_core.store.ledger import Ledger
+from feedback_core.store.mirrors import Mirror, Raced, load_mirror, logged_changes, read_target
 from feedback_core.store.store import Store
 
 FIRST_WRITABLE_FORMAT = 3
@@ -29,13 +26,8 @@ _ATTEMPTS = 5
 _LOCK_WAIT_SECONDS = 0.05  # dsh holds a closed session's lock only for one call of its own.
 
 
-class _State(NamedTuple):
-    rateable: bool
-    item: Item | None
-
-
-class Changer:
-    """The caller holds the session's turn. Each way checks that the store still agrees with `synced`."""
+class FeedbackWriter:
+    """The caller holds this process's lock on the session. Each way checks that `synced` is current."""
 
     def __init__(self, store: Store, syncer: Syncer, host: Host | None, sidecar: bool) -> None:
         self._store, self._syncer, self._host = store, syncer, host
@@ -74,8 +66,8 @@ class Changer:
     ) -> tuple[Decision, list[Step]]:
         if synced.log.format < FIRST_WRITABLE_FORMAT:
             raise Raced
-        state, now = await self._store.database.look_up(partial(_read_state, synced, request)), now_ms()
-        decision = decide(request, state.rateable, state.item, now, str(uuid.uuid4()))
+        target, now = await self._store.read(read_target, synced.mirror, request.message_id), now_ms()
+        decision = decide(request, target.rateable, target.item, now, str(uuid.uuid4()))
         if not decision.changed:
             await asyncio.to_thread(make_durable, synced.log.path)
             return decision, []
@@ -88,18 +80,18 @@ class Changer:
             request.session_id, request.message_id, decision.item, synced.end.next_seq, now
         )
         steps = await asyncio.to_thread(write)
-        self._syncer.authored[request.session_id] = Authored(request.message_id, decision.item, actor)
+        self._syncer.own_changes[request.session_id] = OwnChange(request.message_id, decision.item, actor)
         return decision, steps
 
     async def _keep_beside(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
         await asyncio.to_thread(make_durable, synced.log.path)  # Or a crash could leave feedback on nothing.
-        return await self._store.writer.submit_alone(partial(_record_beside, synced.session, request, actor))
+        return await self._store.writer.submit_alone(_record_beside, synced.mirror, request, actor)
 
     async def _forward(
         self, host: Host, synced: Synced, request: Put | Delete, actor: str | None
     ) -> Decision:
         """Our rules decide. dsh is then asked to make that change, against the version that it knows."""
-        rateable, current = await self._store.database.look_up(partial(_read_state, synced, request))
+        rateable, current = await self._store.read(read_target, synced.mirror, request.message_id)
         # A live session's newest answer may not be in its file yet, so let dsh judge a first rating.
         is_first = current is None and request.if_version is None
         decision = decide(request, rateable or is_first, current, now_ms(), "")
@@ -107,16 +99,14 @@ class Changer:
             await asyncio.to_thread(make_durable, synced.log.path)
             return decision
 
-        read_logged = partial(
-            self._store.database.look_up, partial(_read_logged, request, synced.session.life)
-        )
-        position, logged = await read_logged()
+        database = self._store.database
+        position, logged = await database.look_up(_last_in_log, synced.mirror, request.message_id)
         if logged is None and isinstance(request, Delete):
             return await self._keep_beside(synced, request, actor)  # dsh would see nothing to delete.
         self.waiting_for_host.add(request.session_id)
         try:
             value = await host.call(
-                "put" if isinstance(request, Put) else "delete", _spelled(request, logged)
+                "put" if isinstance(request, Put) else "delete", _host_params(request, logged)
             )
         except VersionConflict:
             raise Raced from None
@@ -131,69 +121,44 @@ class Changer:
             item = value  # dsh does not know of an item kept beside the log, whose times carry on.
             item["createdAt"] = current["createdAt"] if current else item["updatedAt"]
             item["updatedAt"] = max(item["updatedAt"], current["updatedAt"] if current else 0)
-        self._syncer.authored[request.session_id] = Authored(request.message_id, item, actor)
+        self._syncer.own_changes[request.session_id] = OwnChange(request.message_id, item, actor)
         await self._sync(synced)
-        if (await read_logged())[0] == position:
+        if (await database.look_up(_last_in_log, synced.mirror, request.message_id))[0] == position:
             raise SessionLocked(
                 "the dsh host (--dsh-url) wrote to another log; does it use a copy of this home?"
             )
         return Decision(item, changed=True)
 
     async def _sync(self, earlier: Synced) -> Synced:
-        synced = await self._syncer.sync(earlier.session.id, near=earlier.log, locked=True)
+        synced = await self._syncer.sync(earlier.mirror.id, near=earlier.log, locked=True)
         if synced is None:
-            raise SessionNotFound(sessionId=earlier.session.id)
+            raise SessionNotFound(sessionId=earlier.mirror.id)
         if synced.log.directory != earlier.log.directory:
             raise StorageError("the dsh log has moved")  # Our locks are on where it was.
         return synced
 
 
-def _spelled(request: Put | Delete, logged: Item | None) -> Json:
-    spelled: Json = {"sessionId": request.session_id, "messageId": request.message_id}
+def _host_params(request: Put | Delete, logged: Item | None) -> Json:
+    params: Json = {"sessionId": request.session_id, "messageId": request.message_id}
     if isinstance(request, Put):
         value = {"rating": request.rating, "note": request.note, "category": request.category}
-        spelled |= {name: each for name, each in value.items() if each is not None}
-    return spelled | {"ifVersion": logged["version"] if logged else None}
+        params |= {name: each for name, each in value.items() if each is not None}
+    return params | {"ifVersion": logged["version"] if logged else None}
 
 
-async def _read_state(synced: Synced, request: Put | Delete, sql: Sql) -> _State:
-    for home, life, place, rateable, item in await sql.fetch(
-        """SELECT home, life, place, (SELECT rateable FROM messages WHERE session_id = s.id AND id = ?),
-                  (SELECT c.item FROM items i CROSS JOIN changes c
-                   WHERE i.session_id = s.id AND i.message_id = ? AND c.position = i.position)
-           FROM sessions s WHERE id = ?""",
-        request.message_id,
-        request.message_id,
-        request.session_id,
-    ):
-        if place and Mirrored(request.session_id, home, life, Place.decode(place)) == synced.session:
-            return _State(bool(rateable), orjson.loads(item) if item else None)
-    raise Raced
-
-
-async def _read_logged(request: Put | Delete, life: str, sql: Sql) -> tuple[int, Item | None]:
+async def _last_in_log(sql: Sql, mirror: Mirror, message_id: str) -> tuple[int, Item | None]:
     """The message's last change in the log, which is all that dsh sees: its position, and the item."""
-    rows = await sql.fetch(
-        """SELECT position, item FROM changes WHERE session_id = ? AND message_id = ? AND life = ?
-           AND withdrawn = 0 AND origin IN (?, ?) ORDER BY position DESC LIMIT 1""",
-        request.session_id,
-        request.message_id,
-        life,
-        *(origin.value for origin in IN_THE_LOG),
-    )
-    position, item = rows[0] if rows else (0, None)
-    return position, orjson.loads(item) if item else None
+    changes = await logged_changes(sql, mirror, [message_id], withdrawn=False)
+    last = next((change for change in reversed(changes) if change.origin in IN_THE_LOG), None)
+    return (last.position, last.item) if last else (0, None)
 
 
 async def _record_beside(
-    seen: Mirrored, request: Put | Delete, actor: str | None, ledger: Ledger
+    batch: WriteBatch, mirror: Mirror, request: Put | Delete, actor: str | None
 ) -> Decision:
-    session = await expect(ledger, seen)
-    await ledger.load({session.id: [request.message_id]})
-    slot = ledger.slot(session.id, request.message_id)
-    decision = decide(request, slot.rateable, slot.item, ledger.now, str(uuid.uuid4()))
+    session = await load_mirror(batch, mirror)
+    await batch.load(needs_of(request))
+    decision = decide_in(batch, request)
     if decision.changed:
-        ledger.add_feedback(
-            session, request.message_id, decision.item, Origin.BESIDE, actor, None, ledger.now
-        )
+        batch.log_item(session, request.message_id, decision.item, Origin.BESIDE, actor, None, batch.now)
     return decision

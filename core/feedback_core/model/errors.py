@@ -20,6 +20,14 @@ from feedback_core.model.items import Item
 class FeedbackError(Exception):
     """The root of all errors of Feedback Gateway. Messages hold no notes, message text or secrets."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default pickle calls the class with `args`, which is not what our constructors take.
+        return _restore, (type(self), self.args), self.__dict__
+
+
+def _restore(kind: type[FeedbackError], args: tuple[Any, ...]) -> FeedbackError:
+    return kind.__new__(kind, *args)
+
 
 class Refusal(FeedbackError):
     """An answer of the domain, not a fault. `details` holds what a caller needs to recover."""

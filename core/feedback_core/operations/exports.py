@@ -8,24 +8,19 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from typing import NamedTuple
 
-from typing_extensions import TypedDict
-
-from feedback_core.formats.exports.lines import CSV_HEADER, ExportFormat, csv_line, json_line, jsonl_line
+from feedback_core.formats.exports.lines import csv_line, file_header, json_line, jsonl_line
+from feedback_core.model.filters import Filter
 from feedback_core.model.paging import PAGE_BYTES, page_key, page_token
-from feedback_core.operations.filters import Filter, conditions, kinds_of
-from feedback_core.operations.prompts import MessageKey, Transcripts
-from feedback_core.operations.rows import ROW_COLUMNS, ROW_JOINS, Row, row_from
+from feedback_core.model.results import ExportedLine, ExportFormat, ExportPage, Row
+from feedback_core.operations.filters import conditions, kinds_of
+from feedback_core.operations.prompts import Transcripts
+from feedback_core.operations.queries import ROW_COLUMNS, ROW_JOINS, row_from
 from feedback_core.store.database import Sql
-from feedback_core.store.kinds import KINDS
+from feedback_core.store.tables.items import KINDS
+from feedback_core.store.tables.messages import MessageKey
 
 _ITEMS_A_READ = 64  # Their conversations are in memory together.
 START = (0, 0)
-
-
-class ExportPage(TypedDict):
-    text: str
-    skipped: int
-    nextPage: str | None
 
 
 class Line(NamedTuple):
@@ -39,12 +34,8 @@ class _Rated(NamedTuple):
     positive: bool
 
 
-def file_header(format: ExportFormat) -> bytes:
-    return CSV_HEADER if format == "csv" else b""
-
-
 async def export_page(
-    filter: Filter, format: ExportFormat, limit: int, page: str | None, sql: Sql
+    sql: Sql, filter: Filter, format: ExportFormat, limit: int, page: str | None
 ) -> ExportPage:
     last = page_key(format, page, START)
     text = bytearray(file_header(format) if page is None else b"")
@@ -58,6 +49,13 @@ async def export_page(
             text += line.text or b""
             taken, skipped, last = taken + 1, skipped + (line.text is None), line.key
     return {"text": text.decode(), "skipped": skipped, "nextPage": next_page}
+
+
+async def export_all(sql: Sql, filter: Filter, format: ExportFormat) -> AsyncGenerator[ExportedLine]:
+    [(last_position,)] = await sql.fetch("SELECT max(first_position) FROM items")
+    async with aclosing(export_lines(filter, format, START, sql)) as lines:
+        async for line in lines:
+            yield ExportedLine(line.text, line.key[0] / last_position)
 
 
 async def export_lines(

@@ -1,30 +1,7 @@
-"""Which items a query, a statistic or an export is about."""
+"""A `Filter` as SQL."""
 
-from typing import Annotated
-
-from pydantic import ConfigDict, Field
-
-from feedback_core.model.items import Category, Rating
-from feedback_core.model.values import Id, Params, Text
-from feedback_core.store.kinds import KINDS
-
-Bound = Annotated[int, Field(gt=-(2**62), lt=2**62)]
-
-
-class Filter(Params):
-    """Matches the items that meet every given condition. `since <= updatedAt < until`."""
-
-    model_config = ConfigDict(validate_by_name=True)
-
-    session_id: Id | None = None
-    message_id: Id | None = None
-    rating: Rating | None = None
-    category: Category | None = None
-    model: Text | None = None
-    has_note: bool | None = None
-    text: Text | None = None  # A literal part of the note, in any letter case.
-    since: Bound | None = None
-    until: Bound | None = None
+from feedback_core.model.filters import Filter
+from feedback_core.store.tables.items import KINDS
 
 
 def kinds_of(filter: Filter) -> list[int]:
@@ -32,7 +9,7 @@ def kinds_of(filter: Filter) -> list[int]:
         return []  # No model has such a name.
     return [
         number
-        for number, kind in enumerate(KINDS)
+        for number, kind in KINDS.items()
         if filter.rating in (None, kind.rating)
         and filter.category in (None, kind.category)
         and filter.has_note in (None, kind.has_note)

@@ -1,33 +1,22 @@
-"""Importing a file of conversations, in constant memory."""
+"""Importing a file of conversations, a few records at a time."""
 
 import asyncio
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from feedback_core.formats.imports.files import Entry
 from feedback_core.formats.imports.records import Conversation, Record
+from feedback_core.model.changes import Origin
 from feedback_core.model.errors import MessageConflict, ParentNotFound, SessionExternal
+from feedback_core.model.results import Imported
 from feedback_core.model.values import problems_of
-from feedback_core.operations.conversations import append_messages, ids_named_by
-from feedback_core.operations.feedback import change_feedback
-from feedback_core.store.changes import Origin
-from feedback_core.store.ledger import Ledger
+from feedback_core.operations.conversations import append_messages, append_needs
+from feedback_core.operations.feedback import change_item
+from feedback_core.store.batch import WriteBatch
 from feedback_core.store.writer import Writer
 
-_MESSAGES_A_STEP = 1000
-
-
-class Imported(NamedTuple):
-    """What became of one record: what it added, or why it added nothing."""
-
-    line: int
-    sessions: int = 0
-    messages: int = 0
-    ratings: int = 0
-    fault: str | None = None
+_MESSAGES_PER_STEP = 1000
 
 
 _Parsed = tuple[Entry, Conversation | str]  # With its conversation, or its fault.
@@ -46,7 +35,7 @@ def _parse_some(entries: Iterator[Entry], max_note_bytes: int) -> list[_Parsed]:
         parsed = entry.fault or _parse(entry.value, max_note_bytes)
         step.append((entry, parsed))
         messages += 1 if isinstance(parsed, str) else 1 + len(parsed.drafts)
-        if messages >= _MESSAGES_A_STEP:
+        if messages >= _MESSAGES_PER_STEP:
             break
     return step
 
@@ -67,9 +56,9 @@ async def _store(entry: Entry, parsed: Conversation | str, writer: Writer) -> Im
     if isinstance(parsed, str):
         return _failed(entry, parsed)
     try:
-        return await writer.submit(
-            parsed.session_id, ids_named_by(parsed.drafts), partial(_add, entry, parsed)
-        )
+        needs = append_needs(parsed.session_id, parsed.drafts)
+        rated = [put.message_id for put in parsed.ratings]
+        return await writer.submit(needs._replace(items=rated), _add, entry, parsed)
     except MessageConflict as refusal:
         fault = f"the session already has another message with the id {refusal.details['messageId']!r}"
     except ParentNotFound as refusal:
@@ -83,17 +72,19 @@ def _failed(entry: Entry, fault: str) -> Imported:
     return Imported(entry.line, fault=f"record {entry.number}: {fault}" if entry.number else fault)
 
 
-def _add(entry: Entry, conversation: Conversation, ledger: Ledger) -> Imported:
+async def _add(batch: WriteBatch, entry: Entry, conversation: Conversation) -> Imported:
     session_id, title, drafts, ratings, is_whole = conversation
-    known = ledger.session(session_id)
+    known = batch.sessions.get(session_id)
     # Appended, it would have the other conversation in its prompt.
-    if is_whole and known and known.latest_id and not ledger.slot(session_id, drafts[0].id).digest:
+    if is_whole and known and known.latest_id and not batch.messages.get(session_id, drafts[0].id):
         return _failed(entry, f"another conversation already has the id {session_id!r}")
-    appended = append_messages(session_id, drafts, None if known and known.title_digest else title, ledger)
+    appended = await append_messages(
+        batch, session_id, drafts, None if known and known.title_digest else title
+    )
     rated = 0
     for put in ratings:
-        slot = ledger.slot(session_id, put.message_id)
-        if slot.rateable and not slot.ever_rated:
-            change_feedback(put, None, Origin.IMPORT, ledger)
+        message = batch.messages.get(session_id, put.message_id)
+        if message and message.rateable and not batch.items.get(session_id, put.message_id).ever_rated:
+            await change_item(batch, put, None, Origin.IMPORT)
             rated += 1
     return Imported(entry.line, int(known is None), appended, rated)

@@ -6,11 +6,8 @@ import orjson
 
 from feedback_core.formats.exports.lines import chat_turns, is_spoken
 from feedback_core.model.values import Json
-from feedback_core.store.database import Columns, Sql
-
-MessageKey = tuple[str, str]  # A session's id and a message's.
-
-_KEYS = Columns("session_id TEXT, id TEXT")
+from feedback_core.store.database import Sql
+from feedback_core.store.tables.messages import MESSAGE_KEYS, MessageKey
 
 
 class Transcripts:
@@ -21,13 +18,13 @@ class Transcripts:
 
     @classmethod
     async def load(cls, keys: Iterable[MessageKey], sql: Sql) -> "Transcripts":
-        rows = await sql.given(
-            _KEYS,
+        rows = await sql.fetch_bulk(
+            MESSAGE_KEYS,
             list(keys),
             """SELECT * FROM (
                    WITH RECURSIVE chain (session_id, id, parent_id) AS (
-                       SELECT m.session_id, m.id, m.parent_id FROM given CROSS JOIN messages m
-                       WHERE m.session_id = given.session_id AND m.id = given.id
+                       SELECT m.session_id, m.id, m.parent_id FROM input_rows CROSS JOIN messages m
+                       WHERE m.session_id = wanted_session AND m.id = wanted_message
                        UNION
                        SELECT m.session_id, m.id, m.parent_id FROM chain CROSS JOIN messages m
                        WHERE m.session_id = chain.session_id AND m.id = chain.parent_id

@@ -1,21 +1,23 @@
 """Searching items across sessions, last changed first."""
 
-from typing_extensions import TypedDict
+import orjson
 
+from feedback_core.model.filters import Filter
 from feedback_core.model.paging import AFTER_ALL, page_key, page_token
-from feedback_core.operations.filters import Filter, conditions, kinds_of
-from feedback_core.operations.rows import ROW_COLUMNS, ROW_JOINS, Row, row_from
-from feedback_core.store.database import Sql
+from feedback_core.model.results import Row, RowPage
+from feedback_core.operations.filters import conditions, kinds_of
+from feedback_core.store.database import Sql, Values
 
 _NEWEST_FIRST = "ORDER BY updated_at DESC, position DESC"
+ROW_COLUMNS = "i.session_id, t.title, i.model, c.actor, q.excerpt, m.excerpt, c.value"
+# Outer joins: a dsh log may rate a message that it does not hold.
+ROW_JOINS = """LEFT JOIN changes c ON c.position = i.position
+               LEFT JOIN titles t ON t.session_id = i.session_id
+               LEFT JOIN messages m ON m.session_id = i.session_id AND m.id = i.message_id
+               LEFT JOIN messages q ON q.session_id = i.session_id AND q.id = m.question_id"""
 
 
-class RowPage(TypedDict):
-    rows: list[Row]
-    nextPage: str | None
-
-
-async def query_items(filter: Filter, limit: int, page: str | None, sql: Sql) -> RowPage:
+async def query_items(sql: Sql, filter: Filter, limit: int, page: str | None) -> RowPage:
     before = page_key("rows", page, start=(AFTER_ALL, AFTER_ALL))
     if filter.until is not None:
         before = min(before, (filter.until, 0))  # One upper bound, so that the index starts at it.
@@ -45,3 +47,20 @@ async def query_items(filter: Filter, limit: int, page: str | None, sql: Sql) ->
         "rows": [row_from(row[2:]) for row in rows],
         "nextPage": page_token("rows", *rows[-1][:2]) if more else None,
     }
+
+
+def row_from(values: Values) -> Row:
+    session_id, title, model, actor, question, answer, item = values
+    row: Row = {
+        "sessionId": session_id,
+        "question": orjson.loads(question) if question else "",
+        "answer": orjson.loads(answer) if answer else "",
+        "item": orjson.loads(item),
+    }
+    if title is not None:
+        row["title"] = orjson.loads(title)
+    if model:
+        row["model"] = model
+    if actor:
+        row["actor"] = actor
+    return row

@@ -5,13 +5,13 @@ import orjson
 from feedback_core.model.errors import SessionNotFound
 from feedback_core.model.messages import MessagePage, Session, SessionPage
 from feedback_core.model.paging import AFTER_ALL, BEFORE_ALL, page_key, page_token
-from feedback_core.store.database import Row, Sql
+from feedback_core.store.database import Sql, Values
 
 _SESSIONS = """SELECT s.created_at, s.serial, s.id, s.home, s.parent_id, t.title
                FROM sessions s LEFT JOIN titles t ON t.session_id = s.id"""
 
 
-async def read_session(session_id: str, limit: int, page: str | None, sql: Sql) -> MessagePage:
+async def read_session(sql: Sql, session_id: str, limit: int, page: str | None) -> MessagePage:
     (after,) = page_key("messages", page, start=(BEFORE_ALL,))
     found = await sql.fetch(f"{_SESSIONS} WHERE s.id = ?", session_id)
     if not found:
@@ -28,7 +28,7 @@ async def read_session(session_id: str, limit: int, page: str | None, sql: Sql) 
     }
 
 
-async def list_sessions(limit: int, page: str | None, sql: Sql) -> SessionPage:
+async def list_sessions(sql: Sql, limit: int, page: str | None) -> SessionPage:
     rows, more = await sql.fetch_page(
         f"{_SESSIONS} WHERE (s.created_at, s.serial) < (?, ?) ORDER BY s.created_at DESC, s.serial DESC",
         page_key("sessions", page, start=(AFTER_ALL, AFTER_ALL)),
@@ -40,17 +40,7 @@ async def list_sessions(limit: int, page: str | None, sql: Sql) -> SessionPage:
     }
 
 
-async def idle_sessions(since: int, after_id: str, sql: Sql) -> list[str]:
-    """The next of the store's own sessions that have had no message or feedback since then."""
-    rows = await sql.fetch(
-        "SELECT id FROM sessions WHERE id > ? AND home IS NULL AND active_at < ? ORDER BY id LIMIT 1000",
-        after_id,
-        since,
-    )
-    return [session_id for (session_id,) in rows]
-
-
-def _session(row: Row) -> Session:
+def _session(row: Values) -> Session:
     created_at, _, session_id, home, parent_id, title = row
     session: Session = {
         "sessionId": session_id,

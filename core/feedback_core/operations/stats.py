@@ -2,34 +2,19 @@
 
 from collections import Counter, defaultdict
 from datetime import date, timedelta
-from typing import Literal
 
-from typing_extensions import TypedDict
-
+from feedback_core.model.filters import Filter
 from feedback_core.model.items import Rating
 from feedback_core.model.paging import AFTER_ALL
+from feedback_core.model.results import GroupBy, Stats
 from feedback_core.model.values import DAY_MS, MAX_TIME
-from feedback_core.operations.filters import Filter, conditions, kinds_of
-from feedback_core.store.database import Row, Sql
-from feedback_core.store.kinds import KINDS
-from feedback_core.store.ledger import ALL_DAYS
-
-GroupBy = Literal["model", "category", "day"]
+from feedback_core.operations.filters import conditions, kinds_of
+from feedback_core.store.database import Sql, Values
+from feedback_core.store.tables.counts import ALL_DAYS
+from feedback_core.store.tables.items import KINDS
 
 
-class Group(TypedDict):
-    key: str | None
-    positive: int
-    negative: int
-
-
-class Stats(TypedDict):
-    positive: int
-    negative: int
-    groups: list[Group]
-
-
-async def count_items(filter: Filter, group_by: GroupBy | None, sql: Sql) -> Stats:
+async def count_items(sql: Sql, filter: Filter, group_by: GroupBy | None) -> Stats:
     totals: Counter[Rating] = Counter()
     groups: defaultdict[str | None, Counter[Rating]] = defaultdict(Counter)
     for value, number, count in await _tallies(filter, group_by, sql):
@@ -48,7 +33,7 @@ async def count_items(filter: Filter, group_by: GroupBy | None, sql: Sql) -> Sta
     }
 
 
-async def _tallies(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[Row]:
+async def _tallies(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[Values]:
     """Rows of the model or day, the kind, and how many."""
     if (filter.session_id, filter.message_id, filter.text) != (None, None, None):
         return await _from_items(filter, group_by, sql)
@@ -65,7 +50,7 @@ async def _tallies(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[R
     return rows
 
 
-async def _from_items(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[Row]:
+async def _from_items(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[Values]:
     where, params = conditions(filter, kinds_of(filter))
     value = {"model": "model", "day": f"updated_at / {DAY_MS}"}.get(group_by or "", "0")
     return await sql.fetch(
@@ -73,7 +58,9 @@ async def _from_items(filter: Filter, group_by: GroupBy | None, sql: Sql) -> lis
     )
 
 
-async def _from_counts(filter: Filter, group_by: GroupBy | None, first: int, end: int, sql: Sql) -> list[Row]:
+async def _from_counts(
+    filter: Filter, group_by: GroupBy | None, first: int, end: int, sql: Sql
+) -> list[Values]:
     where, params = conditions(Filter(model=filter.model), kinds_of(filter), indexed=False)
     value = group_by if group_by in ("model", "day") else "0"
     return await sql.fetch(

@@ -1,29 +1,23 @@
-"""Copying one store into another, of either kind."""
+"""Copying one store into another, of either kind.
+
+The source is never changed, so it may have an older format, and the copy then has that format too.
+That is why the columns come from the database and not from our row classes.
+"""
 
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack
-from functools import partial
 
-from feedback_core.delivery.otlp.progress import skip_unwatched
 from feedback_core.model.errors import StoreUnusable
-from feedback_core.store import tables
-from feedback_core.store.changes import new_nonce
-from feedback_core.store.database import Columns, Row, Sql, WriteSql
-from feedback_core.store.opening import open_database, refuse_unfinished_copy
+from feedback_core.store.database import Columns, Sql, Values, WriteSql, insertion
+from feedback_core.store.migration import Progress, create_tables, known_format, migrate
+from feedback_core.store.opening import naming_the_store, open_database, untouched_snapshot
+from feedback_core.store.tables import SINGLE_ROW_TABLES, TABLES
+from feedback_core.store.tables.head import new_nonce
+from feedback_core.store.tables.telemetry import skip_unwatched
 
-# Each table, with the columns of a unique key to read it by. A row whose key is NULL has been blanked.
-COPIED = {
-    "changes": (tables.CHANGES, ["position"]),
-    "sessions": (tables.SESSIONS, ["id"]),
-    "titles": (tables.TITLES, ["session_id"]),
-    "messages": (tables.MESSAGES, ["session_id", "seq"]),
-    "items": (tables.ITEMS, ["first_position"]),
-    "counts": (tables.COUNTS, ["day", "model", "kind"]),
-    "telemetry_gaps": (Columns("first_position INTEGER, last_position INTEGER"), ["first_position"]),
-    "telemetry_sessions": (Columns("session_id TEXT, seq INTEGER, position INTEGER"), ["session_id"]),
-}
-_ROWS_A_COMMIT = 5000
+_ROWS_PER_COMMIT = 5000
+_KEYS = {table.name: table.key for table in TABLES if table not in SINGLE_ROW_TABLES}
 
 
 async def copy_store(
@@ -36,67 +30,92 @@ async def copy_store(
     Until its last commit the target is marked, and nothing but another copy will open it.
     """
     nonce = new_nonce()  # The mark; and every cursor's new nonce, since the copy is another store.
-    async with AsyncExitStack() as stack:
-        origin, _ = await open_database(os.fspath(source), refuse_unfinished_copy, create=False)
-        stack.push_async_callback(origin.close)
-        copy, _ = await open_database(os.fspath(target), partial(_claim, nonce), private=True)
+    async with untouched_snapshot(os.fspath(source)) as snapshot, AsyncExitStack() as stack:
+        copy = await open_database(os.fspath(target), create=True, is_backup=True)
         stack.push_async_callback(copy.close)
-        snapshot = await stack.enter_async_context(origin.snapshot())
-
-        [head] = await snapshot.fetch("SELECT position, last_serial FROM head")
-        [telemetry] = await snapshot.fetch("SELECT position, watched FROM telemetry")
+        format = await snapshot.stored_format()
+        with naming_the_store(os.fspath(target)):
+            was_newer = await copy.set_up(_claim, nonce, format)
+        tables = {
+            name: columns for name, columns in (await snapshot.stored_tables()).items() if name in _KEYS
+        }
+        # Counting a column leaves out erased rows, where it is NULL.
         sizes = {
-            table: (await snapshot.fetch(f"SELECT count({key[0]}) FROM {table}"))[0][0]
-            for table, (_, key) in COPIED.items()
+            name: (await snapshot.fetch(f"SELECT count({_KEYS[name][0]}) FROM {name}"))[0][0]
+            for name in tables
         }
         done = 0
-        for table, (columns, key) in COPIED.items():
-            async for rows in _read_table(snapshot, table, columns, key):
-                if table == "changes":
-                    rows = [(row[0], nonce, *row[2:]) for row in rows]
-                await copy.write(partial(_add_rows, nonce, table, columns, rows))
+        for name, columns in tables.items():
+            async for rows in _read_table(snapshot, name, columns):
+                if name == "changes":
+                    rows = [(position, nonce, *rest) for position, _, *rest in rows]
+                await copy.write(_add_rows, nonce, name, columns, rows)
                 done += len(rows)
                 progress(done, sum(sizes.values()))
-        await copy.write(partial(_finish, nonce, head, telemetry))
+        [ends] = await snapshot.fetch(
+            "SELECT h.position, h.last_serial, t.position, t.watched FROM head h CROSS JOIN telemetry t"
+        )
+        await copy.set_up(_finish, nonce, ends, was_newer)
         return int(sizes["sessions"])
 
 
-async def _read_table(sql: Sql, table: str, columns: Columns, key: list[str]) -> AsyncIterator[list[Row]]:
+async def _read_table(sql: Sql, name: str, columns: Columns) -> AsyncIterator[list[Values]]:
+    key = _KEYS[name]
     listed = ", ".join(key)
     after: list[object] = []
     more = True
     while more:
         where = f"({listed}) > ({', '.join('?' * len(key))})" if after else f"{key[0]} IS NOT NULL"
-        query = f"SELECT {columns.listed} FROM {table} WHERE {where} ORDER BY {listed}"
-        rows, more = await sql.fetch_page(query, after, _ROWS_A_COMMIT)
+        query = f"SELECT {columns.listed} FROM {name} WHERE {where} ORDER BY {listed}"
+        rows, more = await sql.fetch_page(query, after, _ROWS_PER_COMMIT)
         if rows:
-            after = [rows[-1][columns.names.index(name)] for name in key]
+            after = [rows[-1][columns.names.index(column)] for column in key]
             yield rows
 
 
-async def _claim(nonce: str, sql: WriteSql) -> None:
-    # An UPDATE first, because it waits for any gateway that is writing here.
-    await sql.fetch("UPDATE head SET copying = copying")
-    [(position, last_serial, unfinished)] = await sql.fetch("SELECT position, last_serial, copying FROM head")
-    if (position or last_serial) and not unfinished:
-        raise StoreUnusable("it is not empty, and a copy needs an empty store")
+async def _claim(sql: WriteSql, nonce: str, format: int) -> bool:
+    """Leaves the target marked, with empty tables of that format. Returns whether it had a newer one."""
+    stored = await known_format(sql, may_be_empty=True)
+    if stored:
+        # An UPDATE first, because it waits for any gateway that is writing here.
+        await sql.fetch("UPDATE head SET copying = copying")
+        if await sql.fetch("SELECT 1 FROM head WHERE position + last_serial > 0 AND copying IS NULL"):
+            raise StoreUnusable("it is not empty, and a copy needs an empty store")
+        for name in await sql.stored_tables():
+            if stored != format:
+                await sql.run_script(f"DROP TABLE {name}")
+            elif name in _KEYS:
+                await sql.fetch(f"DELETE FROM {name}")
+    else:
+        await sql.create_store()
+    if stored != format:
+        await create_tables(sql, format)
+        await sql.fetch("DELETE FROM changes")
     await sql.fetch("UPDATE head SET copying = ?", nonce)
-    for table in COPIED:
-        await sql.fetch(f"DELETE FROM {table}")
+    return stored > format
 
 
-async def _check_claim(nonce: str, sql: WriteSql) -> None:
-    if not await sql.fetch("SELECT 1 FROM head WHERE copying = ?", nonce):
+async def _check_claim(sql: WriteSql, nonce: str) -> None:
+    if not await sql.fetch("UPDATE head SET copying = copying WHERE copying = ? RETURNING 1", nonce):
         raise StoreUnusable("another copy has taken over the target")
 
 
-async def _add_rows(nonce: str, table: str, columns: Columns, rows: list[Row], sql: WriteSql) -> None:
-    await _check_claim(nonce, sql)
-    await sql.insert(table, columns, rows)
+async def _add_rows(sql: WriteSql, nonce: str, name: str, columns: Columns, rows: list[Values]) -> None:
+    await _check_claim(sql, nonce)
+    await sql.fetch_bulk(columns, rows, insertion(name, columns))
 
 
-async def _finish(nonce: str, head: Row, telemetry: Row, sql: WriteSql) -> None:
-    await _check_claim(nonce, sql)
-    await sql.fetch("UPDATE head SET position = ?, last_serial = ?, nonce = ?, copying = NULL", *head, nonce)
+async def _finish(sql: WriteSql, nonce: str, ends: Values, was_newer: bool) -> None:
+    await _check_claim(sql, nonce)
+    position, last_serial, *telemetry = ends
+    await sql.fetch(
+        "UPDATE head SET position = ?, last_serial = ?, nonce = ?, copying = NULL",
+        position,
+        last_serial,
+        nonce,
+    )
     await sql.fetch("UPDATE telemetry SET position = ?, watched = ?", *telemetry)
-    await skip_unwatched(sql)  # A gateway with telemetry on may be running here already.
+    # A gateway may be running on the target already.
+    await skip_unwatched(sql)
+    if was_newer:
+        await migrate(sql, await sql.stored_format(), Progress())

@@ -3,26 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from functools import partial
-from typing import Protocol
 
+from feedback_core.model.changes import Change, Cursor, FeedListener
 from feedback_core.model.errors import StorageError
-from feedback_core.store.changes import Change, Cursor, read_changes, read_head
 from feedback_core.store.database import Database
+from feedback_core.store.tables.changes import read_changes
+from feedback_core.store.tables.head import read_head
 
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.2
-
-
-class FeedListener(Protocol):
-    """Is called on the event loop, and must neither wait nor fail."""
-
-    def advanced(self, changes: Sequence[Change]) -> None:
-        """The feed's cursor has moved on past these."""
-
-    def rewound(self) -> None:
-        """An older copy of the store was put back, so what was told before may not have happened."""
 
 
 class ChangeFeed:
@@ -42,7 +32,7 @@ class ChangeFeed:
             self._advance(changes, end)
 
     async def moved_from(self, cursor: Cursor) -> None:
-        """Waits until the feed stands elsewhere than at `cursor`."""
+        """Waits until the feed's cursor differs from `cursor`."""
         while self.cursor == cursor:
             await self._moved.wait()
 
@@ -53,7 +43,7 @@ class ChangeFeed:
 
     async def _watch(self) -> None:
         while True:
-            await self._database.await_news()
+            await self._database.wait_for_commit()
             self._behind.set()
 
     async def _read(self) -> None:
@@ -70,12 +60,12 @@ class ChangeFeed:
 
     async def _read_page(self) -> None:
         after = self.cursor
-        page = await self._database.read(partial(read_changes, after, None))
+        page = await self._database.read(read_changes, after, None)
         if page is None:
             logger.warning("the store has lost history; was an older copy put back?")
-            self._move(await self._database.look_up(read_head))
+            self._move((await self._database.look_up(read_head)).cursor)
             for listener in self.listeners:
-                listener.rewound()
+                listener.rewound(self.cursor)
             return
         # A commit of our own may have moved the cursor during the read.
         if page.through.position > self.cursor.position:

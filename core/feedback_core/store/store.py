@@ -1,11 +1,19 @@
 """An open store: its database, and the parts that write to it and read from it."""
 
-from feedback_core.store.changes import Cursor, read_head
-from feedback_core.store.database import Database, WriteSql
+import logging
+from typing import Self
+
+from feedback_core.model.changes import Cursor
+from feedback_core.store.database import Args, Database, Sql, T, Work, WriteSql, WriteWork
 from feedback_core.store.feed import ChangeFeed
-from feedback_core.store.lists import Lists
-from feedback_core.store.opening import open_database, refuse_unfinished_copy
+from feedback_core.store.lists import ItemLists
+from feedback_core.store.migration import Progress, create_tables, known_format, migrate
+from feedback_core.store.opening import naming_the_store, open_database, refuse_unfinished_copy
+from feedback_core.store.schema import FORMAT
+from feedback_core.store.tables.head import read_head
 from feedback_core.store.writer import Writer
+
+logger = logging.getLogger(__name__)
 
 
 class Store:
@@ -13,17 +21,52 @@ class Store:
         self.database = database
         self.feed = ChangeFeed(database, head)
         self.writer = Writer(database, self.feed)
-        self.lists = Lists(database)
+        self.lists = ItemLists(database)
 
     @classmethod
-    async def open(cls, location: str, *, create: bool = True) -> "Store":
-        async def check(sql: WriteSql) -> Cursor:
-            await refuse_unfinished_copy(sql)
-            return await read_head(sql)
-
-        return cls(*await open_database(location, check, create=create))
+    async def open(cls, location: str, *, create: bool) -> Self:
+        """Creates or migrates the store if need be."""
+        database, progress = await open_database(location, create=create), Progress()
+        try:
+            with naming_the_store(location):
+                async with progress.logged():
+                    head = await database.set_up(_prepare, create, progress)
+        except BaseException:
+            await database.close()
+            raise
+        if progress.activity:
+            logger.info("migrated the store to format %d", FORMAT)
+        return cls(database, head)
 
     async def close(self) -> None:
         await self.writer.drain()
         await self.feed.close()
         await self.database.close()
+
+    async def read(self, work: Work[*Args, T], *args: *Args, slow: bool = False) -> T:
+        """`Database.read`, unless another release has migrated the store."""
+
+        async def checked(sql: Sql) -> T:
+            await read_head(sql)
+            return await work(sql, *args)
+
+        return await self.database.read(checked, slow=slow)
+
+    async def write(self, work: WriteWork[*Args, T], *args: *Args) -> T:
+        """Likewise for a write that logs no change, and so need not go through the writer."""
+
+        async def checked(sql: WriteSql) -> T:
+            await read_head(sql)
+            return await work(sql, *args)
+
+        return await self.database.write(checked)
+
+
+async def _prepare(sql: WriteSql, create: bool, progress: Progress) -> Cursor:
+    if stored := await known_format(sql, may_be_empty=create):
+        await refuse_unfinished_copy(sql)
+        await migrate(sql, stored, progress)
+    else:
+        await sql.create_store()
+        await create_tables(sql, FORMAT)
+    return (await read_head(sql)).cursor

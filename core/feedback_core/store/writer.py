@@ -2,28 +2,30 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from feedback_core.model.errors import FeedbackError, StorageError
-from feedback_core.store.batching import gather_arrivals, settle
-from feedback_core.store.database import Database, T, WriteSql, WriteWork
+from feedback_core.store.batch import Needs, WriteBatch
+from feedback_core.store.database import Args, Database, T, WriteSql, WriteWork
 from feedback_core.store.feed import ChangeFeed
-from feedback_core.store.ledger import Ledger
 
-_BATCH_ROWS = 1024  # A batch takes no further write once it names this many sessions and messages.
+_BATCH_ROWS = 1024  # A batch takes no further write once it needs this many sessions and messages.
+_MAX_PASSES = 32
+_QUIET_PASSES = 8  # A request takes three to get from its socket to the store; the rest are for stragglers.
+
+Operation = Callable[[WriteBatch, *Args], Awaitable[T]]
 
 
 class _Write(NamedTuple):
     outcome: asyncio.Future[Any]
-    apply: Callable[[Ledger], Any]
-    session_id: str | None = None  # None for a write that has a transaction to itself.
-    message_ids: Sequence[str] = ()
+    needs: Needs | None  # None for a write that has a transaction to itself.
+    operation: Callable[..., Awaitable[Any]]
+    args: tuple[Any, ...]
 
 
 class Writer:
-    """Writes take effect in the order submitted. Each outcome, a refusal too, is told after the commit."""
+    """Writes take effect in the order submitted. Each outcome, even a refusal, is given after the commit."""
 
     def __init__(self, database: Database, feed: ChangeFeed) -> None:
         self.on_commit: Callable[[int], None] = lambda writes: None
@@ -33,82 +35,91 @@ class Writer:
         self._queue: deque[_Write] = deque()
         self._running: asyncio.Task[None] | None = None
 
-    def submit(
-        self, session_id: str, message_ids: Sequence[str], apply: Callable[[Ledger], T]
-    ) -> Awaitable[T]:
-        """Runs `apply` with those rows loaded. It may refuse only before it has changed anything."""
-        return self._enqueue(apply, session_id, message_ids)
+    def submit(self, needs: Needs | None, operation: Operation[*Args, T], *args: *Args) -> Awaitable[T]:
+        """Runs `operation(batch, *args)` with those rows loaded, in a transaction that it shares.
 
-    def submit_alone(self, apply: Callable[[Ledger], Awaitable[T]]) -> Awaitable[T]:
-        """Runs `apply` in a transaction of its own, in which it may use SQL. Any error undoes it."""
-        return self._enqueue(apply, None, ())
+        It may therefore refuse only before it has changed anything.
+        """
+        outcome = asyncio.get_running_loop().create_future()
+        self._queue.append(_Write(outcome, needs, operation, args))
+        self._running = self._running or asyncio.create_task(self._run())
+        return outcome
+
+    def submit_alone(self, operation: Operation[*Args, T], *args: *Args) -> Awaitable[T]:
+        """Runs it in a transaction of its own, which any error rolls back."""
+        return self.submit(None, operation, *args)
 
     async def drain(self) -> None:
         if self._running:
             await asyncio.wait([self._running])
 
-    def _enqueue(
-        self, apply: Callable[[Ledger], Any], session_id: str | None, message_ids: Sequence[str]
-    ) -> asyncio.Future[Any]:
-        outcome = asyncio.get_running_loop().create_future()
-        self._queue.append(_Write(outcome, apply, session_id, message_ids))
-        self._running = self._running or asyncio.create_task(self._run())
-        return outcome
-
     async def _run(self) -> None:
         try:
             while self._queue:
-                await gather_arrivals(self._queue.__len__)
-                await self._commit(self._next_batch())
+                await self._gather_arrivals()
+                await self._commit(self._next_writes())
         finally:
             self._running = None
 
-    def _next_batch(self) -> list[_Write]:
-        batch = [self._queue.popleft()]
-        if batch[0].session_id is not None:
-            rows = 1 + len(batch[0].message_ids)
-            while self._queue and self._queue[0].session_id is not None and rows < _BATCH_ROWS:
-                batch.append(self._queue.popleft())
-                rows += 1 + len(batch[-1].message_ids)
-        return batch
+    async def _gather_arrivals(self) -> None:
+        """Lets the event loop turn while the queue is still growing. It never waits for the clock.
 
-    async def _commit(self, batch: list[_Write]) -> None:
+        A commit costs much the same for one write as for many. And on SQLite, one that is made while the
+        loop is busy has to win the GIL from it at every row.
+        """
+        quiet = 0
+        for _ in range(_MAX_PASSES):
+            before = len(self._queue)
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if len(self._queue) == before else 0
+            if quiet == _QUIET_PASSES:
+                return
+
+    def _next_writes(self) -> list[_Write]:
+        writes: list[_Write] = []
+        rows = 0
+        while self._queue and (needs := self._queue[0].needs) and rows < _BATCH_ROWS:
+            writes.append(self._queue.popleft())
+            rows += 1 + len(needs.messages)
+        return writes or [self._queue.popleft()]
+
+    async def _commit(self, writes: list[_Write]) -> None:
         try:
-            ledger, outcomes = await self._database.write(partial(_apply, batch, self.before_commit))
+            batch, outcomes = await self._database.write(self._apply, writes)
         except Exception as error:
             if isinstance(error, StorageError):
-                # Those behind would wait as long to fail, or overtake a write that their caller sent first.
-                batch += self._queue
+                # Fail the queued writes too: running them would reorder a caller's writes.
+                writes += self._queue
                 self._queue.clear()
-            outcomes = [error] * len(batch)
+            outcomes = [error] * len(writes)
         else:
-            self._feed.committed(ledger.start, ledger.changes, ledger.head)
-            self.on_commit(len(batch))
-        for write, outcome in zip(batch, outcomes, strict=True):
-            settle(write.outcome, outcome)
+            self._feed.committed(batch.log.start, batch.log.changes, batch.log.head)
+            self.on_commit(len(writes))
+        for write, outcome in zip(writes, outcomes, strict=True):
+            resolve(write.outcome, outcome)
+
+    async def _apply(self, sql: WriteSql, writes: list[_Write]) -> tuple[WriteBatch, list[object]]:
+        batch = await WriteBatch.begin(sql)
+        await batch.load(*[write.needs for write in writes if write.needs])
+        outcomes = []
+        for write in writes:
+            try:
+                outcomes.append(await write.operation(batch, *write.args))
+            except FeedbackError as error:
+                if isinstance(error, StorageError) or write.needs is None:
+                    raise
+                outcomes.append(error.with_traceback(None))
+        await batch.flush()
+        if self.before_commit and batch.log.changes:
+            await self.before_commit(sql)
+        return batch, outcomes
 
 
-async def _apply(
-    batch: list[_Write], before_commit: WriteWork[None] | None, sql: WriteSql
-) -> tuple[Ledger, list[object]]:
-    ledger = await Ledger.begin(sql)
-    wanted: dict[str, list[str]] = {}
-    for write in batch:
-        if write.session_id is not None:
-            wanted.setdefault(write.session_id, []).extend(write.message_ids)
-    if wanted:
-        await ledger.load(wanted)
-        outcomes = [_attempt(write, ledger) for write in batch]
+def resolve(future: asyncio.Future[Any], outcome: object) -> None:
+    """Gives a caller its result or its exception, unless it has stopped waiting."""
+    if future.cancelled():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
     else:
-        outcomes = [await batch[0].apply(ledger)]
-    await ledger.flush()
-    if before_commit and ledger.changes:
-        await before_commit(sql)
-    return ledger, outcomes
-
-
-def _attempt(write: _Write, ledger: Ledger) -> object:
-    try:
-        return write.apply(ledger)
-    except FeedbackError as refusal:
-        return refusal.with_traceback(None)
+        future.set_result(outcome)

@@ -20,12 +20,15 @@ class Grant(NamedTuple):
     sessions: frozenset[str] | None  # None for every session.
     expires_at: float | None  # Unix seconds.
 
-    def allows(self, scopes: Collection[Scope], session_ids: Collection[str]) -> bool:
-        """Whether it has one of `scopes` on all those sessions. Naming none means every session."""
-        if not session_ids:
-            return "review" in self.scopes and self.sessions is None
-        in_reach = self.sessions is None or self.sessions.issuperset(session_ids)
-        return in_reach and not self.scopes.isdisjoint(scopes)
+    def reaches(self, session_ids: Collection[str]) -> bool:
+        """Naming no session means every session."""
+        return self.sessions is None or (bool(session_ids) and self.sessions.issuperset(session_ids))
+
+    def may_follow(self, session_id: str | None) -> bool:
+        """Whether it allows the feed of that session, or with None, the feed of all."""
+        if session_id is None:
+            return "review" in self.scopes and self.reaches(())
+        return not self.scopes.isdisjoint(("rate", "review")) and self.reaches([session_id])
 
 
 TRUSTED = Grant(None, frozenset(SCOPES), None, None)  # Every caller's, when no secret is set.

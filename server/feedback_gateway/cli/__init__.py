@@ -9,7 +9,7 @@ import click
 
 from feedback_core import FeedbackError
 from feedback_gateway import __version__
-from feedback_gateway.logs import printable_text
+from feedback_gateway.logs import log_to_stderr, printable_text
 
 _MODULES = {name: name for name in ("serve", "export", "copy", "prune", "token", "call", "watch")} | {
     "import": "import_"
@@ -40,6 +40,7 @@ def commands() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    log_to_stderr()
     try:
         sys.exit(commands.main(prog_name="feedback-gateway", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

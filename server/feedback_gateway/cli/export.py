@@ -15,13 +15,12 @@ from typing import Any, BinaryIO
 import click
 from pydantic import ValidationError
 
-from feedback_core import CATEGORIES, Filter
-from feedback_core.formats.exports.lines import EXPORT_FORMATS, ExportFormat
+from feedback_core import CATEGORIES, FeedbackService, Filter
+from feedback_core.formats.exports.lines import file_header
 from feedback_core.model.items import RATINGS
 from feedback_core.model.locations import is_postgres
+from feedback_core.model.results import EXPORT_FORMATS, ExportFormat
 from feedback_core.model.values import problems_of
-from feedback_core.operations.exports import START, export_lines, file_header
-from feedback_core.store.database import Sql
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import option
 from feedback_gateway.cli.progress import counted, progress_bar
@@ -58,11 +57,11 @@ def command(format: ExportFormat, store: str, output: Path | None, has_note: boo
         raise click.UsageError("{path} {message}".format_map(problems_of(error)[0])) from None
 
     async def export() -> tuple[int, int]:
-        async with options.existing_store(store) as service, service.store.database.snapshot() as snapshot:
+        async with options.existing_store(store) as service:
             if output and _is_part_of(store, output):
                 raise click.UsageError("--output names the store itself")
             with _whole_or_nothing(output) as file:
-                return await _write(file, format, filter, snapshot)
+                return await _write(file, format, filter, service)
 
     written, skipped = asyncio.run(export())
     click.echo(f"{counted(written, 'row')} written, {skipped:,} skipped", err=True)
@@ -75,13 +74,14 @@ def _is_part_of(store: str, output: Path) -> bool:
     return any(file.exists() and output.samefile(file) for file in files)
 
 
-async def _write(file: BinaryIO, format: ExportFormat, filter: Filter, snapshot: Sql) -> tuple[int, int]:
+async def _write(
+    file: BinaryIO, format: ExportFormat, filter: Filter, service: FeedbackService
+) -> tuple[int, int]:
     written = skipped = 0
     file.write(file_header(format))
     with progress_bar(shown=not file.isatty()) as progress:
-        [(last_position,)] = await snapshot.fetch("SELECT max(first_position) FROM items")
-        bar = progress.add_task("Exporting", total=last_position)
-        async with aclosing(export_lines(filter, format, START, snapshot)) as lines:
+        bar = progress.add_task("Exporting", total=1)
+        async with aclosing(service.export_all(format, filter)) as lines:
             async for line in lines:
                 if line.text is None:
                     skipped += 1
@@ -89,7 +89,7 @@ async def _write(file: BinaryIO, format: ExportFormat, filter: Filter, snapshot:
                     written += 1
                     file.write(line.text)
                 if not progress.disable:
-                    progress.update(bar, completed=line.key[0])
+                    progress.update(bar, completed=line.progress)
     file.flush()
     return written, skipped
 

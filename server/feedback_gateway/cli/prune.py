@@ -2,10 +2,13 @@
 
 import asyncio
 import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
 import click
 
 from feedback_core.model.values import DAY_MS, now_ms
+from feedback_core.service import preview_prune
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import option
 from feedback_gateway.cli.progress import counted
@@ -30,15 +33,25 @@ def duration_ms(text: str) -> int:
 def command(older_than: int, store: str, dry_run: bool, compact: bool) -> None:
     """Erase the sessions that have had no new message or feedback for that long, and print their ids."""
 
+    idle_since = now_ms() - older_than
+
     async def prune() -> int:
-        count = 0
+        if dry_run:
+            return await _print_all(preview_prune(store, idle_since))
         async with options.existing_store(store) as service:
-            async for session_id in service.prune(now_ms() - older_than, dry_run=dry_run):
-                click.echo(printable_text(session_id))
-                count += 1
-            if compact and not dry_run:
-                await service.store.database.compact()
+            count = await _print_all(service.prune(idle_since))
+            if compact:
+                await service.compact()
         return count
 
     sessions = counted(asyncio.run(prune()), "session")
     click.echo(f"Would erase {sessions}." if dry_run else f"Erased {sessions}.", err=True)
+
+
+async def _print_all(session_ids: AsyncGenerator[str]) -> int:
+    count = 0
+    async with aclosing(session_ids):
+        async for session_id in session_ids:
+            click.echo(printable_text(session_id))
+            count += 1
+    return count

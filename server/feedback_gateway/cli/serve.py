@@ -30,7 +30,7 @@ _FILE = click.Path(path_type=Path)
 _ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
 
 
-def _limit(flag: str, help: str, type: click.ParamType[Any] = POSITIVE) -> Callable[[F], F]:
+def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Callable[[F], F]:
     return option(flag, type=type, default=getattr(_DEFAULTS, flag[2:].replace("-", "_")), help=help)
 
 
@@ -106,13 +106,13 @@ async def _serve(service: FeedbackService, settings: Settings, demo: bool) -> No
     stop = _stop_on_signal()
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(service)
-        if demo:
-            await load_demo(service)
         gateway = await stack.enter_async_context(Gateway(service, settings))
+        if demo:  # Only now, so that a gateway that cannot listen adds nothing.
+            await load_demo(service)
         _tune_process()
         click.echo(f"Listening on {gateway.url}")
         click.echo(f"Dashboard at {gateway.url.replace('ws', 'http', 1)}/")
-        logger.info("serving the store %s", service.store.database.name)
+        logger.info("serving the store %s", service.store_name)
         await stop.wait()
         logger.info("stopping")
 

@@ -11,7 +11,7 @@ from feedback_core import SessionNotFound
 from feedback_core.model.values import check_id
 from feedback_gateway.cli import options
 from feedback_gateway.client import Client, Notification
-from feedback_gateway.logs import log_to_stderr, printable_text
+from feedback_gateway.logs import printable_text
 
 
 @click.command("watch")
@@ -32,7 +32,6 @@ def command(session: str | None, url: str, token: str | None) -> None:
                     _prose(notification) if sys.stdout.isatty() else orjson.dumps(notification).decode()
                 )
 
-    log_to_stderr()
     try:
         asyncio.run(watch())
     except SessionNotFound:

@@ -3,7 +3,6 @@
 from feedback_gateway.client.api import Client
 from feedback_gateway.client.channel import ConnectionFailed
 from feedback_gateway.client.feed import Feed
-from feedback_gateway.rpc.errors import RpcError
-from feedback_gateway.rpc.shapes import Info, Notification
+from feedback_gateway.protocol import Info, Notification, RpcError
 
 __all__ = ["Client", "ConnectionFailed", "Feed", "Info", "Notification", "RpcError"]

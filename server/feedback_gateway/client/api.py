@@ -6,13 +6,11 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Self, cast
 
 from feedback_core import Category, Filter, Item, Message, Rating, Row, Session, Stats
-from feedback_core.formats.exports.lines import ExportFormat
+from feedback_core.model.results import ExportFormat, GroupBy, HistoryEntry
 from feedback_core.model.values import Json
-from feedback_core.operations.history import HistoryEntry
-from feedback_core.operations.stats import GroupBy
 from feedback_gateway.client.channel import Channel, Token
 from feedback_gateway.client.feed import Feed, Feeds, value_of
-from feedback_gateway.rpc.shapes import Info
+from feedback_gateway.protocol import Info
 
 DEFAULT_URL = "ws://127.0.0.1:8765"
 

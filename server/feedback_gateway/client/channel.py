@@ -18,8 +18,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, W
 
 from feedback_core import FeedbackError
 from feedback_core.model.values import Json
-from feedback_gateway.rpc.errors import Code, RpcError, over_limit
-from feedback_gateway.rpc.shapes import Notification
+from feedback_gateway.protocol import Code, Notification, RpcError, over_limit
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +111,7 @@ class Channel:
         failure: FeedbackError = ConnectionFailed("the client is closed")
         try:
             while True:
-                await self._converse(socket, expires_at)
+                await self._use_socket(socket, expires_at)
                 socket, expires_at = await self._reconnect()
                 self._listener.connected()
         except FeedbackError as error:
@@ -125,7 +124,7 @@ class Channel:
                 self._pending.popitem()[1].settle({"failure": failure})
             self._listener.ended(failure)
 
-    async def _converse(self, socket: ClientConnection, expires_at: float | None) -> None:
+    async def _use_socket(self, socket: ClientConnection, expires_at: float | None) -> None:
         self._outbox = asyncio.Queue()
         for id in self._pending:
             self._outbox.put_nowait(id)

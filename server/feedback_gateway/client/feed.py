@@ -10,8 +10,7 @@ from feedback_core import FeedbackError, Item, SessionNotFound
 from feedback_core.model.errors import refusal_from_json
 from feedback_core.model.values import Json, now_ms
 from feedback_gateway.client.channel import Channel, result_of
-from feedback_gateway.rpc.errors import Code, RpcError
-from feedback_gateway.rpc.shapes import Notification, Subscribed
+from feedback_gateway.protocol import Code, Notification, RpcError, Subscribed
 
 MAX_UNREAD = 10_000
 RETRY_SECONDS = 1.0

@@ -9,11 +9,10 @@ from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
 from feedback_core import StorageError
-from feedback_core.store.changes import read_head
 from feedback_gateway.access.grants import TRUSTED, Grant, grant_of
 from feedback_gateway.access.origins import is_loopback, is_own_origin, names_loopback, normal_origin
 from feedback_gateway.http.assets import assets
-from feedback_gateway.shared import Shared
+from feedback_gateway.rpc.context import GatewayState
 
 HEALTH_SECONDS = 2
 CONTENT_SECURITY_POLICY = (
@@ -23,9 +22,9 @@ CONTENT_SECURITY_POLICY = (
 
 
 class Routes:
-    def __init__(self, shared: Shared) -> None:
-        settings = shared.settings
-        self._shared = shared
+    def __init__(self, state: GatewayState) -> None:
+        settings = state.settings
+        self._state = state
         self._assets = assets()
         self._allowed_origins = {normal_origin(origin) for origin in settings.allow_origin}
         self._checks_host = settings.auth_secret is None and is_loopback(settings.host)
@@ -37,7 +36,7 @@ class Routes:
         return response
 
     def grant_of(self, request: Request) -> Grant | None:
-        secret = self._shared.settings.auth_secret
+        secret = self._state.settings.auth_secret
         return TRUSTED if secret is None else grant_of(_bearer_token(request) or "", secret)
 
     async def _route(self, request: Request) -> Response | None:
@@ -55,12 +54,12 @@ class Routes:
         return self._asset(request, path)
 
     def _refuse_handshake(self, request: Request) -> Response | None:
-        settings = self._shared.settings
+        settings = self._state.settings
         if "Origin" in request.headers and not self._allowed_origin(request):
             return _plain(HTTPStatus.FORBIDDEN, "This Origin is not allowed; see --allow-origin.")
         if _bearer_token(request) is not None and not self.grant_of(request):
             return _unauthorized()
-        if self._shared.connections >= settings.max_connections:
+        if self._state.connections >= settings.max_connections:
             return _plain(
                 HTTPStatus.SERVICE_UNAVAILABLE, "Over the limit max-connections.", {"Retry-After": "1"}
             )
@@ -68,7 +67,7 @@ class Routes:
 
     def _allowed_origin(self, request: Request) -> str | None:
         origin = normal_origin(_header(request, "Origin"))
-        tls = self._shared.settings.tls_cert is not None
+        tls = self._state.settings.tls_cert is not None
         if origin and (
             origin in self._allowed_origins or is_own_origin(origin, _header(request, "Host"), tls)
         ):
@@ -78,8 +77,9 @@ class Routes:
     async def _health(self) -> Response:
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
-                await self._shared.service.store.database.look_up(read_head)
-        except (StorageError, TimeoutError):
+                await self._state.service.head()
+        except (StorageError, TimeoutError) as error:
+            self._state.report_storage_failure(StorageError(str(error) or "the store did not answer in time"))
             return _plain(HTTPStatus.SERVICE_UNAVAILABLE, "The store is down.")
         return _plain(HTTPStatus.OK, "ok")
 
@@ -89,7 +89,7 @@ class Routes:
             return _unauthorized()
         if "review" not in grant.scopes:
             return _plain(HTTPStatus.FORBIDDEN, "Metrics need a token with the scope review.")
-        return _response(HTTPStatus.OK, CONTENT_TYPE_LATEST, generate_latest(self._shared.metrics.registry))
+        return _response(HTTPStatus.OK, CONTENT_TYPE_LATEST, generate_latest(self._state.metrics.registry))
 
     def _asset(self, request: Request, path: str) -> Response:
         asset = self._assets.get(path)

@@ -1,1 +1,1 @@
-"""JSON-RPC: frames in, the method table, replies out."""
+"""JSON-RPC: a request and a call context in, a response out. Nothing here knows of sockets."""

@@ -1,31 +1,75 @@
-"""One admitted request, as its handler sees it."""
+"""What a handler knows of its call, whichever transport brought it."""
 
+import logging
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from feedback_core import FeedbackService
+from feedback_core import FeedbackService, StorageError
+from feedback_core.model.changes import Cursor
 from feedback_gateway.access.grants import Grant
+from feedback_gateway.access.rate import RateLimiter
+from feedback_gateway.metrics import Metrics
+from feedback_gateway.protocol import Code, RpcError
 from feedback_gateway.rpc.frames import Request
+from feedback_gateway.settings import Settings
 
-if TYPE_CHECKING:
-    from feedback_gateway.websocket.connection import Peer
+logger = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 5
+
+
+class GatewayState:
+    """What all calls to one gateway share."""
+
+    def __init__(self, service: FeedbackService, settings: Settings) -> None:
+        self.service = service
+        self.settings = settings
+        self.metrics = Metrics()
+        self.rate_limiter = RateLimiter(settings.rate_limit)
+        self.connections = 0
+        self.stopping = False
+        self._quiet_until = 0.0
+
+    def report_storage_failure(self, error: StorageError) -> None:
+        """Logs only now and then, since an outage fails every call."""
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _QUIET_SECONDS
+            logger.error("storage failed: %s", error)
+
+
+class LastingConnection(Protocol):
+    """A transport that outlives a call, and so can hold a login and subscriptions."""
+
+    def log_in(self, grant: Grant) -> None: ...
+
+    def subscribe(self, session_id: str | None, cursor: Cursor, replay: bool) -> Callable[[], None]:
+        """Returns the function that starts the pushes."""
+
+    def unsubscribe(self, session_id: str | None) -> None: ...
 
 
 @dataclass(slots=True)
 class Call:
-    peer: "Peer"
+    state: GatewayState
     request: Request
-    session_ids: tuple[str, ...]  # The sessions that its params name.
     grant: Grant | None  # As it was when the call arrived, so that a later login does not change it.
-    arrived: float
+    lasting_connection: LastingConnection | None = None
+    arrived: float = field(default_factory=time.monotonic)
     outcome: str = "ok"
     after_reply: Callable[[], None] | None = None
 
     @property
     def service(self) -> FeedbackService:
-        return self.peer.shared.service
+        return self.state.service
 
     @property
     def actor(self) -> str | None:
         return self.grant.actor if self.grant else None
+
+    @property
+    def connection(self) -> LastingConnection:
+        if self.lasting_connection is None:
+            raise RpcError(Code.METHOD_NOT_FOUND, "Method not found: it needs a WebSocket")
+        return self.lasting_connection

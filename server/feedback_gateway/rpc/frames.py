@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import orjson
 
-from feedback_gateway.rpc.errors import Code, RpcError, over_limit
+from feedback_gateway.protocol import Code, RpcError, over_limit
 
 NO_ID = object()  # A notification's.
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -17,7 +17,7 @@ class Request(NamedTuple):
     id: object  # Ready to be encoded.
     method: str
     params: dict[str, Any] | list[Any]
-    suspect: bool  # Whether its params may hold what orjson refuses.
+    may_be_unencodable: bool  # Whether its params may hold what orjson refuses to write.
 
 
 class Malformed(NamedTuple):
@@ -32,14 +32,14 @@ class Frame(NamedTuple):
 
 def parse_frame(data: bytes, max_batch: int) -> Frame:
     try:
-        value, suspect = _decode(data, max_batch)
+        value, may_be_unencodable = _decode(data, max_batch)
     except (ValueError, RecursionError):
         return Frame([Malformed(None, RpcError(Code.PARSE_ERROR, "Parse error"))])
     if type(value) is not list or not value:
-        return Frame([_member(value, suspect)])
+        return Frame([_member(value, may_be_unencodable)])
     if len(value) > max_batch:
         return Frame([Malformed(None, over_limit("max-batch"))])
-    return Frame([_member(each, suspect) for each in value], is_batch=True)
+    return Frame([_member(each, may_be_unencodable) for each in value], is_batch=True)
 
 
 def _decode(data: bytes, max_batch: int) -> tuple[Any, bool]:
@@ -62,14 +62,14 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
 
 
-def _member(value: object, suspect: bool) -> Request | Malformed:
+def _member(value: object, may_be_unencodable: bool) -> Request | Malformed:
     if type(value) is not dict:
         return _invalid(None, "a request is an object")
     id = value.get("id", NO_ID)
     if id is not NO_ID and id is not None:
         if not (type(id) in (int, str) or (type(id) is float and math.isfinite(id))):
             return _invalid(None, "id is a string, a number or null")
-        if suspect:
+        if may_be_unencodable:
             id = orjson.Fragment(json.dumps(id))
     method, params = value.get("method"), value.get("params", {})
     if value.get("jsonrpc") != "2.0":
@@ -79,7 +79,7 @@ def _member(value: object, suspect: bool) -> Request | Malformed:
     if type(params) not in (dict, list):
         return _invalid(id, "params is an object")
     # An unknown name is quoted in the error, so keep it short and whole.
-    return Request(id, method[:200].encode(errors="replace").decode(), params or {}, suspect)
+    return Request(id, method[:200].encode(errors="replace").decode(), params or {}, may_be_unencodable)
 
 
 def _invalid(id: object, rule: str) -> Malformed:

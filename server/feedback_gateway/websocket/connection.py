@@ -7,26 +7,26 @@ from functools import partial
 
 from websockets.exceptions import ConnectionClosed
 
-from feedback_core import ServiceClosed
+from feedback_core.model.changes import Cursor
 from feedback_gateway.access.grants import Grant
-from feedback_gateway.rpc.context import Call
+from feedback_gateway.protocol import unavailable
+from feedback_gateway.rpc.context import Call, GatewayState
 from feedback_gateway.rpc.dispatch import dispatch, error_response
-from feedback_gateway.rpc.errors import as_rpc_error
-from feedback_gateway.rpc.frames import NO_ID, Malformed, Request, parse_frame
-from feedback_gateway.rpc.table import METHODS
-from feedback_gateway.shared import Shared
-from feedback_gateway.websocket.scheduler import Job, Turn, Turns
-from feedback_gateway.websocket.socket import Close, Link, text_frame
-from feedback_gateway.websocket.subscriptions import Feeds
+from feedback_gateway.rpc.frames import NO_ID, Malformed, parse_frame
+from feedback_gateway.rpc.table import LOGIN, METHODS, Order
+from feedback_gateway.websocket.hub import Hub, Subscription
+from feedback_gateway.websocket.scheduler import CallScheduler, Job
+from feedback_gateway.websocket.socket import Close, Socket, text_frame
+from feedback_gateway.websocket.subscriptions import Subscriptions
 
 
 class Reply:
     """The answer to one frame, sent once each of its members is done."""
 
-    __slots__ = ("_afterwards", "_awaited", "_is_batch", "_link", "_responses")
+    __slots__ = ("_afterwards", "_awaited", "_is_batch", "_responses", "_socket")
 
-    def __init__(self, link: Link, members: int, is_batch: bool) -> None:
-        self._link = link
+    def __init__(self, socket: Socket, members: int, is_batch: bool) -> None:
+        self._socket = socket
         self._awaited = members
         self._is_batch = is_batch
         self._responses: list[bytes] = []
@@ -42,28 +42,28 @@ class Reply:
             return
         if self._responses:
             payload = b"[%b]" % b",".join(self._responses) if self._is_batch else self._responses[0]
-            self._link.write(text_frame(payload))
+            self._socket.write(text_frame(payload))
         for action in self._afterwards:
             action()
 
 
-class Peer:
-    __slots__ = ("_deadline", "_turns", "feeds", "grant", "link", "shared")
+class Connection:
+    __slots__ = ("_deadline", "_grant", "_hub", "_scheduler", "_state", "_subscriptions", "socket")
 
-    def __init__(self, link: Link, shared: Shared, grant: Grant | None) -> None:
-        self.link = link
-        self.shared = shared
-        self.feeds = Feeds(shared.hub, shared.settings.max_subscriptions)
-        self._turns = Turns()
+    def __init__(self, socket: Socket, state: GatewayState, hub: Hub, grant: Grant | None) -> None:
+        self.socket = socket
+        self._state, self._hub = state, hub
+        self._subscriptions = Subscriptions(hub, state.settings.max_subscriptions)
+        self._scheduler = CallScheduler()
         self._deadline: asyncio.TimerHandle | None = None
-        self.admit_as(grant)
+        self.log_in(grant)
 
-    def admit_as(self, grant: Grant | None) -> None:
+    def log_in(self, grant: Grant | None) -> None:
         """Sets what the connection may do, and until when."""
-        settings = self.shared.settings
-        self.grant = grant
-        self.feeds.keep_allowed(grant)
-        self.link.frame_cap = None if grant else settings.max_login_frame_bytes
+        settings = self._state.settings
+        self._grant = grant
+        self._subscriptions.end_forbidden(grant)
+        self.socket.frame_cap = None if grant else settings.max_login_frame_bytes
         if self._deadline:
             self._deadline.cancel()
         if grant is None:
@@ -73,65 +73,72 @@ class Peer:
 
     def _close_after(self, seconds: float, reason: str) -> None:
         self._deadline = asyncio.get_running_loop().call_later(
-            seconds, self.link.hang_up, Close.LOG_IN, reason
+            seconds, self.socket.start_closing, Close.LOG_IN, reason
         )
 
+    def subscribe(self, session_id: str | None, cursor: Cursor, replay: bool) -> Callable[[], None]:
+        subscription = Subscription(self.socket, session_id, cursor, replay)
+        self._subscriptions.add(subscription)
+        if not (self._grant and self._grant.may_follow(session_id)):  # A login came while it was read.
+            self._subscriptions.end(session_id)
+        return partial(self._hub.start, subscription)
+
+    def unsubscribe(self, session_id: str | None) -> None:
+        self._subscriptions.end(session_id)
+
     async def serve(self) -> None:
-        """Returns once the link has closed and every admitted call has been carried out."""
+        """Returns once the socket has closed and every admitted call has been carried out."""
         try:
             while True:
                 # Not reading is what slows a caller that is faster than we are.
-                while self._turns.is_full:
-                    await self._turns.progress()
-                await self._admit_frame(await self.link.next_frame())
+                while self._scheduler.is_full:
+                    await self._scheduler.wait_for_a_call()
+                await self._admit_frame(await self.socket.next_frame())
         except ConnectionClosed:
             await self.finish_calls()
         finally:
-            self.feeds.keep_allowed(None)
+            self._subscriptions.end_forbidden(None)
             if self._deadline:
                 self._deadline.cancel()
 
     async def finish_calls(self) -> None:
-        while not self._turns.is_idle:
-            await self._turns.progress()
+        while not self._scheduler.is_idle:
+            await self._scheduler.wait_for_a_call()
 
     async def _admit_frame(self, data: bytes) -> None:
-        if self.link.hung_up:
+        if self.socket.is_closing:
             return  # No reply could be sent, so nothing may be done.
-        members, is_batch = parse_frame(data, self.shared.settings.max_batch)
-        reply, size = Reply(self.link, len(members), is_batch), len(data) // len(members)
+        members, is_batch = parse_frame(data, self._state.settings.max_batch)
+        reply, size = Reply(self.socket, len(members), is_batch), len(data) // len(members)
         for member in members:
             if isinstance(member, Malformed):
-                self.shared.metrics.count_call("unknown", str(member.error.code), 0)
-                await self._turn_away(reply, error_response(member.id, member.error))
-            elif self.shared.stopping:
-                stopping = as_rpc_error(ServiceClosed())
-                await self._turn_away(
-                    reply, None if member.id is NO_ID else error_response(member.id, stopping)
+                self._state.metrics.count_call("unknown", str(member.error.code), 0)
+                await self._reject(reply, error_response(member.id, member.error))
+            elif self._state.stopping:
+                await self._reject(
+                    reply, None if member.id is NO_ID else error_response(member.id, unavailable())
                 )
-            elif member.method == "auth.login":
-                await self._answer(self._call(member), reply)  # What follows a login waits for it.
+            elif member.method == LOGIN:  # What follows a login waits for it.
+                await self._answer(Call(self._state, member, self._grant, self), reply)
             else:
-                call, method = self._call(member), METHODS.get(member.method)
-                turn = method.turn if method else Turn.READ
-                # The feed of all sessions has a lane of its own.
-                lanes = call.session_ids or ((None,) if turn is Turn.ALONE else ())
-                self._turns.submit(Job(lanes, turn, size, partial(self._answer, call, reply)))
+                self._schedule(Call(self._state, member, self._grant, self), reply, size)
 
-    def _call(self, request: Request) -> Call:
-        method, params = METHODS.get(request.method), request.params
-        named = (
-            [params.get(name) for name in method.session_params] if method and type(params) is dict else []
+    def _schedule(self, call: Call, reply: Reply, size: int) -> None:
+        method = METHODS.get(call.request.method)
+        sessions, order = (
+            (method.sessions_in(call.request.params), method.order) if method else ([], Order.READ)
         )
-        session_ids = tuple([each for each in named if type(each) is str])
-        return Call(self, request, session_ids, self.grant, time.monotonic())
+        is_of_all = not sessions and order is Order.EXCLUSIVE
+        self._scheduler.submit(
+            Job([None] if is_of_all else sessions, order, size, lambda: self._answer(call, reply))
+        )
 
     async def _answer(self, call: Call, reply: Reply) -> None:
         reply.add(await dispatch(call), call.after_reply)
-        if self.link.is_full:
-            await self.link.wait_for_reader()
+        if self.socket.is_full:
+            await self.socket.wait_for_reader()
 
-    async def _turn_away(self, reply: Reply, response: bytes | None) -> None:
+    async def _reject(self, reply: Reply, response: bytes | None) -> None:
         reply.add(response)
         await asyncio.sleep(0)  # A flood of bad frames must not keep the event loop to itself.
-        await self.link.wait_for_reader()
+        await self.socket.wait_for_reader()

@@ -9,46 +9,48 @@ import logging
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import orjson
 
-from feedback_core import Change, StorageError
+from feedback_core import Change, FeedbackService, StorageError
+from feedback_core.model.changes import Cursor
 from feedback_core.model.values import Json, now_ms
-from feedback_core.store.changes import Cursor, read_changes
-from feedback_core.store.feed import RETRY_SECONDS
-from feedback_core.store.store import Store
 from feedback_gateway.metrics import Metrics
-from feedback_gateway.websocket.socket import Close, Link, text_frame
+from feedback_gateway.websocket.socket import Close, Socket, text_frame
 
 logger = logging.getLogger(__name__)
 
 _TAIL_BYTES = 1024 * 1024
 _CHANGE_OVERHEAD = 500
+_RETRY_SECONDS = 0.2
 
 
 @dataclass(slots=True, eq=False)
 class Subscription:
-    link: Link
+    socket: Socket
     session_id: str | None  # None for the feed of all sessions.
-    cursor: Cursor  # It has been told all up to here. Stands still once the subscription is live.
-    replays: bool
+    cursor: Cursor  # It has been sent all up to here. Not updated once the subscription is live.
+    replay: bool
     ended: bool = False
     catching_up: asyncio.Task[None] | None = None
 
 
 class Hub:
-    def __init__(self, store: Store, max_unsent_bytes: int, metrics: Metrics) -> None:
-        self._store = store
+    def __init__(self, service: FeedbackService, max_unsent_bytes: int, metrics: Metrics) -> None:
+        self._service = service
         self._max_unsent_bytes = max_unsent_bytes
         self._metrics = metrics
         self._live: dict[str | None, set[Subscription]] = {}
         self._tail: deque[Change] = deque()
         self._tail_bytes = 0
-        self._tail_start = store.feed.cursor.position  # The tail holds every change after this one.
+        # The tail holds every change after this position.
+        self._tail_start = service.listen(self, metrics.commit_size.observe).position
+
+    def close(self) -> None:
+        self._service.stop_listening(self)
 
     def start(self, subscription: Subscription) -> None:
-        if not subscription.ended and (subscription.replays or not self._join(subscription)):
+        if not subscription.ended and (subscription.replay or not self._go_live(subscription)):
             subscription.catching_up = asyncio.create_task(self._catch_up(subscription))
 
     def end(self, subscription: Subscription) -> None:
@@ -63,34 +65,34 @@ class Hub:
     def advanced(self, changes: Sequence[Change]) -> None:
         if not changes:
             return
-        self._keep(changes)
+        self._add_to_tail(changes)
         by_feed: dict[str | None, list[Change]] = {None: list(changes)} if None in self._live else {}
         for change in changes:
             if change.session_id in self._live:
                 by_feed.setdefault(change.session_id, []).append(change)
-        for session_id, news in by_feed.items():
-            self._fan_out(session_id, news)
+        for session_id, of_feed in by_feed.items():
+            self._fan_out(session_id, of_feed)
         self._metrics.feed_lag.set(max(now_ms() - changes[-1].time, 0) / 1000)
 
-    def rewound(self) -> None:
+    def rewound(self, head: Cursor) -> None:
         self._tail.clear()
-        self._tail_bytes, self._tail_start = 0, self._store.feed.cursor.position
+        self._tail_bytes, self._tail_start = 0, head.position
         for subscriptions in self._live.values():
             for subscription in subscriptions:
-                subscription.link.hang_up(Close.RECONNECT, "the store lost history")
+                subscription.socket.start_closing(Close.RECONNECT, "the store lost history")
 
     def _fan_out(self, session_id: str | None, changes: list[Change]) -> None:
-        shared, first = _frames(changes, session_id), changes[0].position
+        all_frames, first = _frames(changes, session_id), changes[0].position
         for subscription in self._live[session_id]:
             # A snapshot is read from the store, so it can be ahead of the feed.
-            told = subscription.cursor.position
-            frames = shared if told < first else _frames(changes, session_id, after=told)
-            link = subscription.link
-            if frames and not link.push(frames, self._max_unsent_bytes) and not link.hung_up:
-                link.hang_up(Close.TOO_SLOW, "too slow; reconnect with your cursor")
+            sent = subscription.cursor.position
+            frames = all_frames if sent < first else _frames(changes, session_id, after=sent)
+            socket = subscription.socket
+            if frames and not socket.push(frames, self._max_unsent_bytes) and not socket.is_closing:
+                socket.start_closing(Close.TOO_SLOW, "too slow; reconnect with your cursor")
                 self._metrics.evictions.inc()
 
-    def _keep(self, changes: Sequence[Change]) -> None:
+    def _add_to_tail(self, changes: Sequence[Change]) -> None:
         self._tail += changes
         self._tail_bytes += sum(map(_weight, changes))
         while self._tail_bytes > _TAIL_BYTES:
@@ -98,43 +100,42 @@ class Hub:
             self._tail_bytes -= _weight(oldest)
             self._tail_start = oldest.position
 
-    def _join(self, subscription: Subscription) -> bool:
-        session_id, told = subscription.session_id, subscription.cursor.position
-        if told < self._tail_start:
+    def _go_live(self, subscription: Subscription) -> bool:
+        session_id, sent = subscription.session_id, subscription.cursor.position
+        if sent < self._tail_start:
             return False
-        if self._tail and told < self._tail[-1].position:
+        if self._tail and sent < self._tail[-1].position:
             missed = [change for change in self._tail if session_id in (None, change.session_id)]
-            if frames := _frames(missed, session_id, after=told):
-                subscription.link.write(frames)
+            if frames := _frames(missed, session_id, after=sent):
+                subscription.socket.write(frames)
         self._live.setdefault(session_id, set()).add(subscription)
         return True
 
     async def _catch_up(self, subscription: Subscription) -> None:
-        link = subscription.link
+        socket = subscription.socket
         while True:
-            await link.wait_for_reader()
-            read = partial(read_changes, subscription.cursor, subscription.session_id)
+            await socket.wait_for_reader()
             try:
-                page = await self._store.database.read(read)
+                page = await self._service.changes_after(subscription.cursor, subscription.session_id)
             except StorageError:
-                await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(_RETRY_SECONDS)
                 continue
             except Exception:
                 logger.exception("a replay failed")
                 page = None
             if page is None:
-                link.hang_up(Close.RECONNECT, "the replay cannot go on")
+                socket.start_closing(Close.RECONNECT, "the replay cannot go on")
                 return
             if page.changes:
-                link.write(_frames(page.changes, subscription.session_id))
+                socket.write(_frames(page.changes, subscription.session_id))
             subscription.cursor = page.through
-            if not page.more and self._join(subscription):
+            if not page.more and self._go_live(subscription):
                 subscription.catching_up = None
                 return
 
 
 def _weight(change: Change) -> int:
-    return _CHANGE_OVERHEAD + len(change.item_json or b"")
+    return _CHANGE_OVERHEAD + len(change.value or b"")
 
 
 def _frames(changes: Sequence[Change], session_id: str | None, after: int = -1) -> bytes:

@@ -6,37 +6,32 @@ what lets pipelined puts share a commit. Anything else waits for what came befor
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from enum import Enum, auto
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
+
+from feedback_gateway.rpc.table import Order
 
 MAX_CALLS = 256
 MAX_BYTES = 1024 * 1024
-MAX_READS = 16  # Each may hold a large reply for a peer that does not read.
-
-
-class Turn(Enum):
-    READ = auto()
-    WRITE = auto()
-    ALONE = auto()
+MAX_READS = 16  # Each may hold a large reply for a client that does not read.
 
 
 class Job(NamedTuple):
-    lanes: tuple[str | None, ...]
-    turn: Turn
+    sessions: Sequence[str | None]  # None stands for the feed of all sessions.
+    order: Order
     size: int
-    run: Callable[[], Coroutine[object, object, None]]
+    run: Callable[[], Awaitable[None]]
 
 
-class Turns:
-    __slots__ = ("_bytes", "_changed", "_lanes", "_reads", "_tasks", "_waiting")
+class CallScheduler:
+    __slots__ = ("_bytes", "_call_ended", "_reads", "_running", "_tasks", "_waiting")
 
     def __init__(self) -> None:
         self._waiting: list[Job] = []
         self._tasks: set[asyncio.Task[None]] = set()
-        self._lanes: dict[str | None, tuple[Turn, int]] = {}  # What runs in each, and how many.
+        self._running: dict[str | None, tuple[Order, int]] = {}  # What runs on each session, and how many.
         self._reads = self._bytes = 0
-        self._changed: asyncio.Future[None] | None = None
+        self._call_ended: asyncio.Future[None] | None = None
 
     @property
     def is_full(self) -> bool:
@@ -46,10 +41,10 @@ class Turns:
     def is_idle(self) -> bool:
         return not self._tasks
 
-    async def progress(self) -> None:
+    async def wait_for_a_call(self) -> None:
         """Waits until a call ends."""
-        self._changed = self._changed or asyncio.get_running_loop().create_future()
-        await asyncio.shield(self._changed)
+        self._call_ended = self._call_ended or asyncio.get_running_loop().create_future()
+        await asyncio.shield(self._call_ended)
 
     def submit(self, job: Job) -> None:
         self._bytes += job.size
@@ -60,23 +55,25 @@ class Turns:
             self._start_due()
 
     def _may_start(self, job: Job) -> bool:
-        for lane in job.lanes:
-            if lane in self._lanes and (job.turn is Turn.ALONE or self._lanes[lane][0] is not job.turn):
+        for session in job.sessions:
+            if session in self._running and (
+                job.order is Order.EXCLUSIVE or self._running[session][0] is not job.order
+            ):
                 return False
-        return job.turn is Turn.WRITE or self._reads < MAX_READS
+        return job.order is Order.WRITE or self._reads < MAX_READS
 
     def _start_due(self) -> None:
         blocked: set[str | None] = set()
         waiting, self._waiting = self._waiting, []
         for job in waiting:
-            if blocked.isdisjoint(job.lanes) and self._may_start(job):
+            if blocked.isdisjoint(job.sessions) and self._may_start(job):
                 self._start(job)
             else:
-                blocked.update(job.lanes)
+                blocked.update(job.sessions)
                 self._waiting.append(job)
 
     def _start(self, job: Job) -> None:
-        self._occupy(job, +1)
+        self._count(job, +1)
         self._tasks.add(asyncio.create_task(self._run(job)))
 
     async def _run(self, job: Job) -> None:
@@ -84,17 +81,17 @@ class Turns:
             await job.run()
         finally:
             self._tasks.discard(asyncio.current_task())
-            self._occupy(job, -1)
+            self._count(job, -1)
             self._bytes -= job.size
             if self._waiting:
                 self._start_due()
-            if self._changed:
-                self._changed.set_result(None)
-                self._changed = None
+            if self._call_ended:
+                self._call_ended.set_result(None)
+                self._call_ended = None
 
-    def _occupy(self, job: Job, step: int) -> None:
-        if job.turn is not Turn.WRITE:
+    def _count(self, job: Job, step: int) -> None:
+        if job.order is not Order.WRITE:
             self._reads += step
-        for lane in job.lanes:
-            if count := self._lanes.pop(lane, (job.turn, 0))[1] + step:
-                self._lanes[lane] = job.turn, count
+        for session in job.sessions:
+            if count := self._running.pop(session, (job.order, 0))[1] + step:
+                self._running[session] = job.order, count

@@ -33,8 +33,8 @@ def text_frame(payload: bytes) -> bytes:
     return struct.pack("!BBQ", 0x81, 127, size) + payload
 
 
-class Link(ServerConnection):
-    hung_up = False
+class Socket(ServerConnection):
+    is_closing = False
     frame_cap: int | None = None  # A cap below the protocol's own, until it is set to None.
     _expecting_frame = False
     _held_back = False
@@ -54,7 +54,7 @@ class Link(ServerConnection):
         finally:
             self._expecting_frame = False
         if self.frame_cap is not None and len(frame) > self.frame_cap:
-            self.hang_up(Close.TOO_LARGE, "log in before sending large frames")
+            self.start_closing(Close.TOO_LARGE, "log in before sending large frames")
         return frame
 
     def write(self, frames: bytes) -> None:
@@ -79,31 +79,31 @@ class Link(ServerConnection):
         with suppress(OSError):
             await self.drain()
 
-    def hang_up(self, code: Close, reason: str) -> None:
-        """Starts to close, and cuts the link if the peer does not follow soon."""
-        if self.hung_up:
+    def start_closing(self, code: Close, reason: str) -> None:
+        """Starts to close, and aborts if the peer does not follow soon."""
+        if self.is_closing:
             return
-        self.hung_up = True
+        self.is_closing = True
         if self.protocol.state is State.OPEN and not self.transport.is_closing():
             if code is Close.TOO_LARGE:
                 self.protocol.fail(code, reason)  # Also discards the rest of the frame as it arrives.
             else:
                 self.protocol.send_close(code, reason)
             self.send_data()
-        self.cut_soon()
+        self.abort_soon()
 
-    def cut_soon(self) -> None:
+    def abort_soon(self) -> None:
         if not self.connection_lost_waiter.done():
             deadline = self.loop.call_later(CLOSE_SECONDS, self.transport.abort)
             self.connection_lost_waiter.add_done_callback(lambda _: deadline.cancel())
 
     def keep_alive(self) -> None:
-        """Pings, and cuts a link that has shown no life for a few rounds."""
+        """Pings, and aborts a socket that has been silent for a few rounds."""
         if self.recv_messages.paused and not self.paused:
             self._silent_rounds = 0  # It is we who are not reading, so its pongs cannot arrive.
         self._silent_rounds += 1
         if self._silent_rounds > _MISSED_PINGS + 1 or self.protocol.state is not State.OPEN:
-            self.cut_soon()
+            self.abort_soon()
         elif not self.transport.is_closing():
             self.protocol.send_ping(b"")
             self.send_data()
@@ -125,11 +125,11 @@ class Link(ServerConnection):
 
     def _check_cap(self) -> None:
         """Refuses a large frame before it has arrived, unless a login ahead of it may yet lift the cap."""
-        if self.frame_cap is None or self.hung_up or self.transport.is_closing():
+        if self.frame_cap is None or self.is_closing or self.transport.is_closing():
             return
         if len(self.protocol.reader.buffer) + (self.protocol.current_size or 0) > self.frame_cap:
             if self._expecting_frame and not any(frame.fin for frame in self.recv_messages.frames.queue):
-                self.hang_up(Close.TOO_LARGE, "log in before sending large frames")
+                self.start_closing(Close.TOO_LARGE, "log in before sending large frames")
             else:
                 self._held_back = True
                 self.transport.pause_reading()

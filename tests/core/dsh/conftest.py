@@ -3,7 +3,6 @@ from functools import partial
 import pytest
 
 from feedback_core.dsh import indexer, reading
-from feedback_core.store.changes import read_changes, read_head
 from tests.support import eventually
 from tests.support.dsh import Home
 
@@ -49,7 +48,7 @@ class Pushes:
         self.changes = []
 
         async def has_enough():
-            page = await self.service.store.database.read(partial(read_changes, self._cursor, None))
+            page = await self.service.changes_after(self._cursor, None)
             self.changes += page.changes
             self._cursor = page.through
             return not page.more and len(self.changes) >= at_least
@@ -63,7 +62,7 @@ class Pushes:
 @pytest.fixture
 def follow():
     async def follow(service):
-        return Pushes(service, await service.store.database.read(read_head))
+        return Pushes(service, await service.head())
 
     return follow
 

@@ -4,11 +4,11 @@ import asyncio
 import errno
 import os
 import resource
-import sqlite3
 import sys
 import threading
 from contextlib import asynccontextmanager, closing
 
+import apsw
 import asyncpg
 import pytest
 
@@ -148,7 +148,8 @@ async def commits_held_up(store):
         yield
         await connection.close()
     else:
-        with closing(sqlite3.connect(store, timeout=TIMEOUT)) as connection:
+        with closing(apsw.Connection(store)) as connection:
+            connection.set_busy_timeout(round(TIMEOUT * 1000))
             connection.execute("BEGIN IMMEDIATE")
             yield
 
@@ -177,11 +178,11 @@ async def test_a_store_that_fails_after_the_append_loses_neither_the_vote_nor_it
 ):
     log, service = home.log(), await attach()
 
-    async def fail(_):
+    async def fail(*_):
         raise StorageError("down")
 
     with monkeypatch.context() as patch:
-        patch.setattr(service.store.database, "write", fail)
+        patch.setattr(service._store.database, "write", fail)
         with pytest.raises(StorageError):
             await service.put("s", "a1", "positive", if_version=None, actor="ann")
     await service.put("s", "a1", "positive", if_version=None, actor="ann")

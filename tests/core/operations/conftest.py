@@ -3,14 +3,14 @@ from types import SimpleNamespace
 import pytest
 
 from feedback_core.model.values import DAY_MS
-from feedback_core.store import ledger
+from feedback_core.store import batch
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """The store's clock, which stands at 2024-10-04T00:00Z until `now` is set."""
     clock = SimpleNamespace(now=20_000 * DAY_MS)
-    monkeypatch.setattr(ledger, "now_ms", lambda: clock.now)
+    monkeypatch.setattr(batch, "now_ms", lambda: clock.now)
     return clock
 
 

@@ -3,21 +3,22 @@
 import pytest
 
 from feedback_core import SessionNotFound
-from feedback_core.store import ledger
-from feedback_core.store.changes import read_changes
+from feedback_core.store import batch
 from tests.support import said, turns
 from tests.support.marks import both_stores
 
 pytestmark = both_stores
 
-TABLES = ("changes", "sessions", "titles", "messages", "items", "counts")
-
 
 async def all_rows(service):
     async def read(sql):
-        return [tuple(row) for table in TABLES for row in await sql.fetch(f"SELECT * FROM {table}")]
+        return [
+            tuple(row)
+            for table in await sql.stored_tables()
+            for row in await sql.fetch(f"SELECT * FROM {table}")
+        ]
 
-    return repr(await service.store.database.read(read))
+    return repr(await service._store.database.read(read))
 
 
 async def test_no_table_keeps_anything_of_an_erased_session_but_its_id(service):
@@ -45,11 +46,11 @@ async def test_forks_are_named_and_remain(service):
 async def test_a_cursor_of_an_erased_change_still_resumes_and_meets_one_reset(service):
     await service.append("s", turns())
     await service.put("s", "a1", "positive", if_version=None)
-    cursor = service.store.feed.cursor
+    cursor = service._store.feed.cursor
     await service.put("s", "a2", "positive", if_version=None)
     await service.erase("s")
     await service.erase("s")
-    page = await service.store.database.read(lambda sql: read_changes(cursor, None, sql))
+    page = await service.changes_after(cursor, None)
     assert [change.event["type"] for change in page.changes] == ["session/reset"]
 
 
@@ -64,10 +65,10 @@ async def test_an_erased_id_starts_afresh(service):
 @pytest.fixture
 async def aged(service, monkeypatch):
     """Sessions made at time 1,000, of which two were used again at time 3,000."""
-    monkeypatch.setattr(ledger, "now_ms", lambda: 1000)
+    monkeypatch.setattr(batch, "now_ms", lambda: 1000)
     for id in ("idle-1", "idle-2", "rated", "extended"):
         await service.append(id, turns(1))
-    monkeypatch.setattr(ledger, "now_ms", lambda: 3000)
+    monkeypatch.setattr(batch, "now_ms", lambda: 3000)
     await service.put("rated", "a1", "positive", if_version=None)
     await service.append("extended", turns(2))
 

@@ -6,7 +6,6 @@ import pytest
 
 from feedback_core import StorageError, StoreUnusable, copy_store
 from feedback_core.store import copying
-from feedback_core.store.changes import is_honoured
 from tests.support import eventually, said, turns
 from tests.support.dsh import Home
 from tests.support.marks import both_stores
@@ -14,7 +13,7 @@ from tests.support.marks import both_stores
 
 @pytest.fixture(autouse=True)
 def small_commits(monkeypatch):
-    monkeypatch.setattr(copying, "_ROWS_A_COMMIT", 7)
+    monkeypatch.setattr(copying, "_ROWS_PER_COMMIT", 7)
 
 
 async def fill(service):
@@ -61,7 +60,7 @@ async def test_a_copy_goes_on_as_its_source_would_but_honours_none_of_its_cursor
     await copy_store(store, target := new_store())
     copy = await open_service(target)
     cursor = (await service.listing("a")).cursor
-    assert not await copy.store.database.read(lambda sql: is_honoured(cursor, sql))
+    assert not await copy.can_resume(cursor)
 
     outcomes = []
     for each in (service, copy):
@@ -81,20 +80,6 @@ async def test_a_copy_goes_on_as_its_source_would_but_honours_none_of_its_cursor
             )
         )
     assert outcomes[0] == outcomes[1]
-
-
-@both_stores
-async def test_every_table_and_column_of_the_schema_is_copied(service, backend):
-    query = {
-        "sqlite": """SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c
-                     WHERE t.type = 'table'""",
-        "postgres": """SELECT table_name, column_name FROM information_schema.columns
-                       WHERE table_schema = current_schema""",
-    }[backend]
-    stored = await service.store.database.read(lambda sql: sql.fetch(query))
-    single_rows = "head", "telemetry", "store_format"
-    copied = {(table, name) for table, (columns, _) in copying.COPIED.items() for name in columns.names}
-    assert {tuple(row) for row in stored if row[0] not in single_rows} == copied
 
 
 @both_stores

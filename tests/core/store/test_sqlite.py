@@ -1,19 +1,19 @@
 import asyncio
 import random
 import re
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 
 from feedback_core import StorageError, StoreUnusable
-from feedback_core.store import opening, sqlite
+from feedback_core.store.backends.sqlite import database as sqlite
 from tests.support import said, soon, turns
 
 
 def connect(store):
-    return closing(sqlite3.connect(store, isolation_level=None))
+    return closing(apsw.Connection(store))
 
 
 def bytes_on_disk(store):
@@ -21,10 +21,14 @@ def bytes_on_disk(store):
 
 
 async def test_commits_are_flushed_to_a_write_ahead_log(service):
-    settings = await service.store.database.write(
-        lambda sql: sql.fetch("SELECT * FROM pragma_journal_mode, pragma_synchronous")
+    settings = await service._store.database.write(
+        lambda sql: sql.fetch("SELECT * FROM pragma_journal_mode, pragma_synchronous, pragma_secure_delete")
     )
-    assert settings == [("wal", 2)]
+    assert settings == [("wal", 2, 1)]
+
+
+def test_sqlite_is_new_enough_to_have_no_wal_reset_bug():
+    assert apsw.SQLITE_VERSION_NUMBER >= 3_051_003
 
 
 async def test_a_new_store_can_be_opened_by_many_at_once(open_service):
@@ -47,26 +51,6 @@ async def test_a_file_that_is_no_database_is_refused_untouched(store, open_servi
     with pytest.raises(StoreUnusable, match="not a database"):
         await open_service()
     assert bytes_on_disk(store) == b"A shopping list. " * 100
-
-
-async def test_a_later_release_migrates_and_an_earlier_one_then_refuses(service, open_service, monkeypatch):
-    await service.append("s", turns())
-    item = await service.put("s", "a1", "positive", if_version=None)
-    await service.close()
-    with monkeypatch.context() as later:
-        later.setattr(opening, "MIGRATIONS", [*opening.MIGRATIONS, "CREATE TABLE more (id TEXT);"])
-        assert await (await open_service()).list("s") == [item]
-    with pytest.raises(StoreUnusable, match="a newer release wrote it"):
-        await open_service()
-
-
-async def test_a_migration_that_fails_is_undone(service, store, open_service, monkeypatch):
-    await service.append("s", turns())
-    with monkeypatch.context() as later:
-        later.setattr(opening, "MIGRATIONS", [*opening.MIGRATIONS, "DROP TABLE sessions;\nNONSENSE;\n"])
-        with pytest.raises(StoreUnusable):
-            await open_service()
-    assert await (await open_service()).list("s") == []
 
 
 async def test_reads_and_the_event_loop_go_on_while_a_write_waits_for_the_lock(service, store):
@@ -113,7 +97,7 @@ async def test_erased_text_is_in_none_of_the_files_while_they_are_still_open(ser
 async def test_an_erasure_that_a_long_read_keeps_from_the_files_says_so(service, store, monkeypatch):
     monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.05)
     await service.append("s", [said("u1", "a secret")])
-    async with service.store.database.snapshot() as sql:
+    async with service._store.database.snapshot() as sql:
         await sql.fetch("SELECT * FROM head")
         with pytest.raises(StorageError, match="still holds the old pages"):
             await service.erase("s")

@@ -71,7 +71,7 @@ async def test_a_connection_past_the_cap_is_refused_until_another_leaves(open_ga
     with pytest.raises(InvalidStatus, match="503"):
         await open_wire(gateway)
     await first.abort()
-    await eventually(lambda: not gateway._peers)
+    await eventually(lambda: not gateway._connections)
     assert await (await open_wire(gateway)).value("gateway.info")
 
 

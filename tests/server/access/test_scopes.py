@@ -2,6 +2,8 @@
 
 import pytest
 
+from feedback_core.model.values import Params
+from feedback_gateway.rpc import dispatch
 from feedback_gateway.rpc.table import METHODS, method
 from feedback_gateway.tokens import mint_token
 from tests.support import SECRET, turns
@@ -77,4 +79,26 @@ async def test_a_fork_needs_both_ids_and_a_star_in_a_list_is_only_an_id(attempt,
 @pytest.mark.parametrize("declared", [{}, {"allow": ()}, {"allow": ("admin",)}])
 def test_a_method_with_no_declared_scope_cannot_be_registered(declared):
     with pytest.raises(TypeError):
-        method("new.method", **declared)
+        method("new.method", sessions=(), **declared)
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_every_param_that_speaks_of_a_session_is_declared(method):
+    aliases = [field.alias for field in method.params.model_fields.values()]
+    assert set(method.sessions) == {alias for alias in aliases if "session" in alias.lower()}
+
+
+async def test_each_id_in_a_declared_list_of_sessions_is_checked(attempt, monkeypatch):
+    class ManyParams(Params):
+        chats: list[str]
+
+    monkeypatch.setitem(METHODS, "many", None)  # So that it is removed afterwards.
+    monkeypatch.setitem(dispatch._FUNCTIONS, "many", dispatch._run)
+
+    @method("many", allow=("rate",), sessions=("chats",))
+    async def many(call, params: ManyParams) -> None:
+        pass
+
+    assert await attempt("many", {"chats": ["s", "t"]}, ["rate"], ["s", "t"]) is None
+    for chats in (["s", "another"], []):
+        assert await attempt("many", {"chats": chats}, ["rate"], ["s", "t"]) == -32003

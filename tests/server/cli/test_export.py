@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from feedback_core.formats.exports.lines import EXPORT_FORMATS
-from feedback_core.store import ledger
+from feedback_core.model.results import EXPORT_FORMATS
+from feedback_core.store import batch
 from feedback_gateway.cli.export import iso_time
 from tests.support import TIMEOUT, eventually, said, turns
 from tests.support.marks import both_stores
@@ -102,7 +102,7 @@ def test_each_flag_filters(rated, store, flags, ids):
 async def test_since_is_inclusive_until_is_not_and_both_are_utc(service, store, monkeypatch):
     await service.append("s", turns(4))
     for number, time in enumerate([MARCH - 1, MARCH, MARCH + 86_399_999, MARCH + 86_400_000], start=1):
-        monkeypatch.setattr(ledger, "now_ms", lambda time=time: time)
+        monkeypatch.setattr(batch, "now_ms", lambda time=time: time)
         await service.put("s", f"a{number}", "positive", if_version=None)
     flags = "--since", "2026-03-01", "--until", "2026-03-02"
     assert exported_ids(store, *flags, env={"TZ": "CST-8"}) == ["a2", "a3"]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from feedback_core.model.values import DAY_MS, now_ms
-from feedback_core.store import ledger
+from feedback_core.store import batch
 from tests.support import said, take
 from tests.support.processes import run
 
@@ -12,7 +12,7 @@ from tests.support.processes import run
 async def sessions(service, monkeypatch):
     for id, days in [("old", 91), ("recent", 89)]:
         with monkeypatch.context() as past:
-            past.setattr(ledger, "now_ms", lambda days=days: now_ms() - days * DAY_MS)
+            past.setattr(batch, "now_ms", lambda days=days: now_ms() - days * DAY_MS)
             await service.append(id, [said("u1", f"Text of {id}. " * 50_000)])
 
 

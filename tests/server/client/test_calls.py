@@ -44,18 +44,18 @@ async def test_a_put_whose_reply_was_lost_is_sent_again_and_counts_once(
     await service.append("s", turns())
     proxy = await cleanup.enter_async_context(Proxy(gateway.url))
     client = await open_client(proxy)
-    service.store.writer.on_commit = lambda _: (proxy.cut(), setattr(service.store.writer, "on_commit", id))
+    service._store.writer.on_commit = lambda _: (proxy.cut(), setattr(service._store.writer, "on_commit", id))
     item = await client.put("s", "a1", "positive", if_version=None)
     assert [entry["event"]["data"]["item"] for entry in (await service.history("s"))["changes"]] == [item]
 
 
 async def test_a_call_waits_out_a_storage_failure_or_ends_with_it(gateway, service, open_client, monkeypatch):
-    async def down(_):
+    async def down(*_):
         raise StorageError("down")
 
     patient, hasty = await open_client(gateway), await open_client(gateway, timeout=1.5)
     with monkeypatch.context() as outage:
-        outage.setattr(service.store.database, "write", down)
+        outage.setattr(service._store.database, "write", down)
         waiting = asyncio.create_task(patient.append("s", turns()))
         with pytest.raises(RpcError, match="Storage failed"):
             await hasty.append("t", [])
@@ -79,8 +79,8 @@ async def test_a_token_function_renews_the_login_on_the_same_socket(open_gateway
         return mint_token(SECRET, sub=minted[-1], scopes=[], sessions=[], ttl=600 if minted[1:] else 4)
 
     await open_client(gateway, token=token)
-    [peer] = gateway._peers
-    await eventually(lambda: peer.grant.actor == "rater-1")
+    [connection] = gateway._connections
+    await eventually(lambda: connection._grant.actor == "rater-1")
 
 
 @pytest.mark.parametrize("url", ["ws://127.0.0.1:{port}", "http://127.0.0.1:{port}", "nonsense"])

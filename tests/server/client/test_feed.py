@@ -69,7 +69,7 @@ async def test_a_session_erased_during_an_outage_is_a_reset_and_is_followed_when
     feed = await (await open_client(proxy)).subscribe("s")
     proxy.freeze()
     proxy.cut()
-    await eventually(lambda: not gateway._peers)
+    await eventually(lambda: not gateway._connections)
     await service.erase("s")
     proxy.thaw()
     assert (await soon(anext(feed)))["event"]["type"] == "session/reset"

@@ -21,9 +21,11 @@ async def stalled(gateway, open_wire):
     """A connection with small socket buffers, so that not reading soon shows at the gateway."""
     wire = await open_wire(gateway, max_queue=1)
     wire.socket.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
-    [peer] = await eventually(lambda: gateway._peers)
-    peer.link.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
-    wire.link = peer.link
+    [connection] = await eventually(lambda: gateway._connections)
+    connection.socket.transport.get_extra_info("socket").setsockopt(
+        socket.SOL_SOCKET, socket.SO_SNDBUF, 65536
+    )
+    wire.link = connection.socket
     return wire
 
 
@@ -38,7 +40,7 @@ async def test_a_stalled_reader_is_closed_slows_nobody_and_can_resume(gateway, s
     for wire in (stalled, healthy):
         await wire.value("session.subscribe", sessionId="s")
     told = []
-    while not stalled.link.hung_up:
+    while not stalled.link.is_closing:
         await rate(service, range(len(told) + 1, len(told) + 11))
         told += await healthy.notifications(10)
     assert stalled.link.transport.get_write_buffer_size() < 700_000
@@ -53,11 +55,11 @@ async def test_a_reader_that_never_takes_its_close_is_cut_off(gateway, stalled, 
     await stalled.value("session.subscribe")
     for first in range(1, 300, 10):
         await rate(service, range(first, first + 10))
-    await eventually(lambda: not gateway._peers)
+    await eventually(lambda: not gateway._connections)
 
 
 async def test_a_long_replay_waits_for_its_reader(stalled, service):
-    cursor = str(service.store.feed.cursor)
+    cursor = str(service._store.feed.cursor)
     await rate(service, range(1, MESSAGES + 1))
     await stalled.value("session.subscribe", cursor=cursor)
     await eventually(lambda: stalled.link.is_full)
@@ -80,4 +82,4 @@ async def test_pings_whose_answers_are_never_read_do_not_fill_memory(gateway, st
     stalled.socket.transport.pause_reading()
     ping = b"\x89\xfd\0\0\0\0" + b"x" * 125
     stalled.socket.transport.write(ping * 30_000)
-    await eventually(lambda: not gateway._peers)
+    await eventually(lambda: not gateway._connections)

@@ -18,8 +18,8 @@ async def test_no_extension_is_negotiated_that_would_have_to_see_our_frames(gate
 
 
 async def test_websockets_shows_how_much_of_a_message_has_arrived(gateway, wire):
-    [peer] = await eventually(lambda: gateway._peers)
+    [connection] = await eventually(lambda: gateway._connections)
     first_fragment, half_a_fragment = b"\x01\x83\0\0\0\0abc", b"\x80\x8a\0\0\0\0abcde"
     wire.socket.transport.write(first_fragment + half_a_fragment)
-    protocol = peer.link.protocol
+    protocol = connection.socket.protocol
     await eventually(lambda: (protocol.current_size, len(protocol.reader.buffer)) == (3, 5))

@@ -13,19 +13,20 @@ from typing import NamedTuple, cast
 
 import orjson
 
+from feedback_core.model.changes import Change, Origin
 from feedback_core.model.paging import BEFORE_ALL, PAGE_BYTES
 from feedback_core.model.values import Json
-from feedback_core.store.changes import CHANGE_COLUMNS, Change, Origin
-from feedback_core.store.database import Columns, Sql
+from feedback_core.store.database import Sql
+from feedback_core.store.table import IDS
+from feedback_core.store.tables.changes import CHANGE_COLUMNS, still_counts
 
 Redactor = Callable[[Json], Json | None]
 
-_CHANGES_A_SCAN = 10_000  # An import may have logged millions with no trigger among them.
-_SESSION_IDS = Columns("wanted TEXT")
+_CHANGES_PER_SCAN = 10_000  # An import may have logged millions with no trigger among them.
 
 
 class Mark(NamedTuple):
-    """A session's last message and last change that have left."""
+    """A session's last message and last change that have been sent."""
 
     session_id: str
     serial: int  # Tells the session from one made under its id after it was erased.
@@ -34,7 +35,7 @@ class Mark(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One event of a session's log, and the session's mark once it has left."""
+    """One event of a session's log, and the session's mark once it has been sent."""
 
     mark: Mark
     event: Json
@@ -54,14 +55,13 @@ class Batch(NamedTuple):
 class _Trigger(NamedTuple):
     position: int
     seq: int
-    life: str
     mark: Mark
 
 
-async def read_batch(limit: int, sql: Sql) -> Batch:
+async def read_batch(sql: Sql, limit: int) -> Batch:
     """The next entries: at most `limit`, and no more once they pass the size of a page."""
     [(after, head)] = await sql.fetch("SELECT t.position, h.position FROM telemetry t CROSS JOIN head h")
-    through = min(head, after + _CHANGES_A_SCAN)
+    through = min(head, after + _CHANGES_PER_SCAN)
     triggers = await _read_triggers(after, through, limit, sql)
     if len(triggers) == limit:
         through = triggers[-1].position
@@ -83,21 +83,22 @@ async def read_batch(limit: int, sql: Sql) -> Batch:
     return Batch(entries, through)
 
 
-async def still_stored(batch: Batch, sql: Sql) -> bool:
+async def still_stored(sql: Sql, batch: Batch) -> bool:
     """Whether none of the batch's sessions has been erased since it was read."""
     serials = {mark.session_id: mark.serial for mark in batch.marks}
-    query = "SELECT id, serial FROM given CROSS JOIN sessions WHERE id = wanted"
-    return serials == dict(await sql.given(_SESSION_IDS, [(id,) for id in serials], query))
+    query = "SELECT id, serial FROM input_rows CROSS JOIN sessions WHERE id = wanted"
+    return serials == dict(await sql.fetch_bulk(IDS, [(id,) for id in serials], query))
 
 
 async def _read_triggers(after: int, through: int, limit: int, sql: Sql) -> list[_Trigger]:
     # The `|| ''` keeps the scan of changes on the primary key.
     rows = await sql.fetch(
-        f"""SELECT c.position, c.seq, c.life,
+        f"""SELECT c.position, c.seq,
                    s.id, s.serial, coalesce(t.seq, {BEFORE_ALL}), coalesce(t.position, 0)
             FROM changes c CROSS JOIN sessions s LEFT JOIN telemetry_sessions t ON t.session_id = s.id
-            WHERE c.position > ? AND c.position <= ? AND c.origin = ? AND c.withdrawn = 0
-              AND s.id = c.session_id || '' AND s.life = c.life AND c.position > coalesce(t.position, 0)
+            WHERE c.position > ? AND c.position <= ? AND c.origin = ?
+              AND s.id = c.session_id || '' AND {still_counts("c", "s")}
+              AND c.position > coalesce(t.position, 0)
               AND NOT EXISTS (
                   SELECT 1 FROM telemetry_gaps WHERE c.position BETWEEN first_position AND last_position
               )
@@ -107,7 +108,7 @@ async def _read_triggers(after: int, through: int, limit: int, sql: Sql) -> list
         Origin.CALL.value,
         limit,
     )
-    return [_Trigger(position, seq, life, Mark(*mark)) for position, seq, life, *mark in rows]
+    return [_Trigger(position, seq, Mark(*mark)) for position, seq, *mark in rows]
 
 
 async def _read_released(trigger: _Trigger, limit: int, sql: Sql) -> Iterator[Entry]:
@@ -119,10 +120,10 @@ async def _read_released(trigger: _Trigger, limit: int, sql: Sql) -> Iterator[En
         limit,
     )
     changes, _ = await sql.fetch_page(
-        f"""SELECT model, {CHANGE_COLUMNS} FROM changes
-            WHERE session_id = ? AND position > ? AND position <= ?
-              AND life = ? AND withdrawn = 0 AND seq IS NOT NULL ORDER BY position""",
-        (session_id, trigger.mark.position, trigger.position, trigger.life),
+        f"""SELECT model, {CHANGE_COLUMNS} FROM sessions s CROSS JOIN changes c
+            WHERE s.id = ? AND session_id = ? AND position > ? AND position <= ?
+              AND {still_counts("c", "s")} AND seq IS NOT NULL ORDER BY position""",
+        (session_id, session_id, trigger.mark.position, trigger.position),
         limit,
     )
 
@@ -137,7 +138,7 @@ async def _read_released(trigger: _Trigger, limit: int, sql: Sql) -> Iterator[En
             if more_messages and not waiting:
                 return  # A message that was not read may come before this change.
             mark = mark._replace(position=change.position)
-            yield Entry(mark, cast(Json, change.event), len(change.item_json or b""), model)
+            yield Entry(mark, cast(Json, change.event), len(change.value or b""), model)
 
     return merged()
 

@@ -1,4 +1,4 @@
-"""Carries the backlog to the collector, a batch at a time, apart from every call."""
+"""Sends the backlog to the collector in the background, a batch at a time."""
 
 import asyncio
 import logging
@@ -8,15 +8,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
 
 from feedback_core.delivery.otlp import progress
 from feedback_core.delivery.otlp.backlog import Batch, Mark, Redactor, read_batch, still_stored
 from feedback_core.delivery.otlp.collector import Collector, Undelivered
 from feedback_core.delivery.otlp.records import describe, records_of, refusal_notice
 from feedback_core.model.errors import StorageError
-from feedback_core.store.database import T, WriteWork
+from feedback_core.store.database import Args, T, WriteWork
 from feedback_core.store.store import Store
+from feedback_core.store.tables.telemetry import note_watched, skip_unwatched
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _MAX_RETRY_AFTER_SECONDS = 300.0
 _STRIKES = 3
 
 
-class _Overtaken(Exception):
+class _LeaseLost(Exception):
     """Another gateway holds the lease."""
 
 
@@ -43,14 +43,14 @@ class Sender:
         self._renew_at = 0.0  # When the lease is next renewed; 0 until it is first asked for.
         self._limit = MAX_ENTRIES
         self._pause = FIRST_PAUSE_SECONDS
-        self._trouble = ""  # The last failure that was logged, until a request succeeds.
+        self._logged_failure = ""  # The last failure that was logged, until a request succeeds.
         self._suspect: Mark | None = None
         self._strikes = 0
 
     async def start(self, store: Store) -> None:
         self._store = store
-        await store.database.write(progress.skip_unwatched)
-        store.writer.before_commit = progress.note_watched
+        await store.write(skip_unwatched)
+        store.writer.before_commit = note_watched
         self._task = asyncio.create_task(self._run())
         logger.info("sending rated conversations to the collector at %s", self._collector.name)
 
@@ -62,13 +62,13 @@ class Sender:
         if self._renew_at:
             with suppress(StorageError, TimeoutError):  # Then it lapses.
                 async with asyncio.timeout(1):
-                    await self._store.database.write(partial(progress.give_up_lease, self._holder))
+                    await self._store.write(progress.give_up_lease, self._holder)
 
     async def _run(self) -> None:
         while True:
             try:
                 await self._step()
-            except _Overtaken:
+            except _LeaseLost:
                 await asyncio.sleep(progress.LEASE_SECONDS / 6)
             except Undelivered as failure:
                 await self._back_off(f"{self._collector.name}: {failure}", failure.retry_after)
@@ -79,13 +79,13 @@ class Sender:
                 await asyncio.sleep(MAX_PAUSE_SECONDS)
 
     async def _step(self) -> None:
-        database, feed = self._store.database, self._store.feed
+        feed = self._store.feed
         seen = feed.cursor
-        if not await database.look_up(progress.is_behind):
+        if not await self._store.database.look_up(progress.is_behind):
             await feed.moved_from(seen)
             await asyncio.sleep(GATHER_SECONDS)
         await self._keep_lease()
-        batch = await database.read(partial(read_batch, self._limit), slow=True)
+        batch = await self._store.read(read_batch, self._limit, slow=True)
         try:
             if not await self._deliver(batch):
                 return
@@ -98,23 +98,23 @@ class Sender:
                 if failure.answered:
                     return
                 raise
-            if not await self._settle(batch, failure):
+            if not await self._retry_or_drop(batch, failure):
                 return
-        await self._write_as_holder(partial(progress.advance, self._holder, batch))
+        await self._write_as_holder(progress.advance, self._holder, batch)
 
     async def _deliver(self, batch: Batch) -> bool:
         """False if some of the batch has been erased, so that it must be read again."""
-        if batch.entries and (records := await self._aside(partial(records_of, batch.entries, self._redact))):
-            if not await self._store.database.look_up(partial(still_stored, batch)):
+        if batch.entries and (records := await self._run_blocking(records_of, batch.entries, self._redact)):
+            if not await self._store.database.look_up(still_stored, batch):
                 return False
-            await self._aside(partial(self._collector.send, records))
-            if self._trouble:
+            await self._run_blocking(self._collector.send, records)
+            if self._logged_failure:
                 logger.info("telemetry is being delivered again")
             self._limit = min(2 * self._limit, MAX_ENTRIES)
-            self._pause, self._trouble, self._suspect = FIRST_PAUSE_SECONDS, "", None
+            self._pause, self._logged_failure, self._suspect = FIRST_PAUSE_SECONDS, "", None
         return True
 
-    async def _settle(self, batch: Batch, failure: Undelivered) -> bool:
+    async def _retry_or_drop(self, batch: Batch, failure: Undelivered) -> bool:
         """Deals with a failure of one entry alone; returns as `_deliver` does.
 
         No status tells a bad record from a collector that is set up wrongly and refuses all. So the entry
@@ -125,7 +125,7 @@ class Sender:
         self._suspect = entry.mark
         if self._strikes < _STRIKES:
             raise failure
-        await self._aside(partial(self._collector.send, [refusal_notice(str(failure))]))
+        await self._run_blocking(self._collector.send, [refusal_notice(str(failure))])
         try:
             return await self._deliver(batch)
         except Undelivered as last:
@@ -135,33 +135,33 @@ class Sender:
             self._pause = FIRST_PAUSE_SECONDS
             return True
 
-    async def _back_off(self, trouble: str, retry_after: float = 0) -> None:
-        if trouble != self._trouble:
-            logger.warning("telemetry is held back, and will be tried again (%s)", trouble)
-        self._trouble = trouble
+    async def _back_off(self, cause: str, retry_after: float = 0) -> None:
+        if cause != self._logged_failure:
+            logger.warning("telemetry is held back, and will be tried again (%s)", cause)
+        self._logged_failure = cause
         await asyncio.sleep(max(self._pause, min(retry_after, _MAX_RETRY_AFTER_SECONDS)))
         self._pause = min(2 * self._pause, MAX_PAUSE_SECONDS)
 
     async def _keep_lease(self) -> None:
         if time.monotonic() >= self._renew_at:
             # Looking first keeps the gateways that stand by off the write lock.
-            if not await self._store.database.look_up(partial(progress.is_lease_open, self._holder)):
-                raise _Overtaken
-            await self._write_as_holder(partial(progress.hold_lease, self._holder))
+            if not await self._store.database.look_up(progress.is_lease_open, self._holder):
+                raise _LeaseLost
+            await self._write_as_holder(progress.hold_lease, self._holder)
 
-    async def _write_as_holder(self, work: WriteWork[bool]) -> None:
+    async def _write_as_holder(self, work: WriteWork[*Args, bool], *args: *Args) -> None:
         self._renew_at = asked = time.monotonic()
-        if not await self._store.database.write(work):
-            raise _Overtaken
+        if not await self._store.write(work, *args):
+            raise _LeaseLost
         self._renew_at = asked + progress.LEASE_SECONDS / 3
 
-    async def _aside(self, job: Callable[[], T]) -> T:
+    async def _run_blocking(self, job: Callable[[*Args], T], *args: *Args) -> T:
         """Runs a job that may block for long, and keeps the lease meanwhile."""
         await self._keep_lease()
-        outcome = _in_daemon_thread(job)
+        outcome = _in_daemon_thread(lambda: job(*args))
         try:
             while not (await asyncio.wait([outcome], timeout=progress.LEASE_SECONDS / 6))[0]:
-                with suppress(StorageError, _Overtaken):  # The job ends first, so that two never overlap.
+                with suppress(StorageError, _LeaseLost):  # The job ends first, so that two never overlap.
                     await self._keep_lease()
             return outcome.result()
         finally:

@@ -5,21 +5,21 @@ import io
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Literal, get_args
 
 import orjson
 
 from feedback_core.formats.messages.chat import check_storable
 from feedback_core.model.messages import Block, Message, text_of
+from feedback_core.model.results import ExportFormat, Row
 from feedback_core.model.values import MAX_TIME, Json
-from feedback_core.operations.rows import Row
-
-ExportFormat = Literal["jsonl", "csv", "kto", "sft", "dpo"]
-EXPORT_FORMATS: tuple[ExportFormat, ...] = get_args(ExportFormat)
 
 CSV_HEADER = (
     "\ufeffsessionId,messageId,rating,category,note,model,actor,createdAt,updatedAt,question,answer\r\n"
 ).encode()
+
+
+def file_header(format: ExportFormat) -> bytes:
+    return CSV_HEADER if format == "csv" else b""
 
 
 def chat_turns(message: Message) -> list[Json]:

@@ -17,9 +17,8 @@ from feedback_core import (
 from feedback_core.formats.messages.chat import IncomingMessage
 from feedback_core.model.values import Id, Text
 from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.shapes import OfSession, Paged
-from feedback_gateway.rpc.table import method
-from feedback_gateway.websocket.scheduler import Turn
+from feedback_gateway.rpc.methods.params import SESSION_ID, OfSession, Paged
+from feedback_gateway.rpc.table import Order, method
 
 
 class AppendParams(OfSession):
@@ -52,7 +51,9 @@ class Erased(TypedDict):
 @method(
     "session.append",
     allow=("ingest",),
-    turn=Turn.WRITE,
+    sessions=SESSION_ID,
+    order=Order.WRITE,
+    limits={"messages": "max_append"},
     refusals=(MessageConflict, ParentNotFound, SessionExternal),
 )
 async def append(call: Call, params: AppendParams) -> Appended:
@@ -63,7 +64,8 @@ async def append(call: Call, params: AppendParams) -> Appended:
 @method(
     "session.fork",
     allow=("ingest",),
-    turn=Turn.ALONE,
+    sessions=("sessionId", "newSessionId"),
+    order=Order.EXCLUSIVE,
     refusals=(SessionNotFound, SessionExists, TargetNotFound),
 )
 async def fork(call: Call, params: ForkParams) -> Forked:
@@ -74,19 +76,21 @@ async def fork(call: Call, params: ForkParams) -> Forked:
     return {"sessionId": params.new_session_id}
 
 
-@method("session.read", allow=("review",), refusals=(SessionNotFound,))
+@method("session.read", allow=("review",), sessions=SESSION_ID, refusals=(SessionNotFound,))
 async def read(call: Call, params: ReadParams) -> MessagePage:
     """A session and a page of its messages, oldest first."""
     return await call.service.read(params.session_id, limit=params.page_size, page=params.page)
 
 
-@method("session.list", allow=("review",))
+@method("session.list", allow=("review",), sessions=())
 async def list_sessions(call: Call, params: Paged) -> SessionPage:
     """A page of sessions, newest first."""
     return await call.service.sessions(limit=params.page_size, page=params.page)
 
 
-@method("session.erase", allow=("erase",), turn=Turn.ALONE, refusals=(SessionExternal,))
+@method(
+    "session.erase", allow=("erase",), sessions=SESSION_ID, order=Order.EXCLUSIVE, refusals=(SessionExternal,)
+)
 async def erase(call: Call, params: OfSession) -> Erased:
     """Removes a session's messages, feedback and history for good. Its forks remain."""
     return {"absent": True, "forks": await call.service.erase(params.session_id)}

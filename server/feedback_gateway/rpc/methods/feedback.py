@@ -17,9 +17,8 @@ from feedback_core import (
 )
 from feedback_core.model.values import Id, Text
 from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.shapes import OfSession
-from feedback_gateway.rpc.table import method
-from feedback_gateway.websocket.scheduler import Turn
+from feedback_gateway.rpc.methods.params import SESSION_ID, OfSession
+from feedback_gateway.rpc.table import Order, method
 
 
 class DeleteParams(OfSession):
@@ -41,7 +40,7 @@ class Absent(TypedDict):
     absent: Literal[True]
 
 
-@method("messageFeedback.list", allow=("rate", "review"), refusals=(SessionNotFound,))
+@method("messageFeedback.list", allow=("rate", "review"), sessions=SESSION_ID, refusals=(SessionNotFound,))
 async def list_items(call: Call, params: OfSession) -> Listed:
     """A session's items, in the order of their creation."""
     listing = await call.service.listing(params.session_id)
@@ -51,7 +50,8 @@ async def list_items(call: Call, params: OfSession) -> Listed:
 @method(
     "messageFeedback.put",
     allow=("rate",),
-    turn=Turn.WRITE,
+    sessions=SESSION_ID,
+    order=Order.WRITE,
     refusals=(NoteBlank, NoteTooLarge, SessionNotFound, TargetNotFound, VersionConflict),
 )
 async def put_item(call: Call, params: PutParams) -> Item:
@@ -68,7 +68,11 @@ async def put_item(call: Call, params: PutParams) -> Item:
 
 
 @method(
-    "messageFeedback.delete", allow=("rate",), turn=Turn.WRITE, refusals=(SessionNotFound, VersionConflict)
+    "messageFeedback.delete",
+    allow=("rate",),
+    sessions=SESSION_ID,
+    order=Order.WRITE,
+    refusals=(SessionNotFound, VersionConflict),
 )
 async def delete_item(call: Call, params: DeleteParams) -> Absent:
     """Retracts the feedback on one message. Its history stays."""

@@ -9,11 +9,11 @@ from feedback_core import CATEGORIES
 from feedback_core.model.values import Json, Params, Text
 from feedback_gateway import __version__
 from feedback_gateway.access.grants import grant_of
+from feedback_gateway.protocol import Info, not_logged_in
 from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.errors import not_logged_in
+from feedback_gateway.rpc.methods.params import NoParams
 from feedback_gateway.rpc.openrpc import encoded_document
-from feedback_gateway.rpc.shapes import Info, NoParams
-from feedback_gateway.rpc.table import Open, method
+from feedback_gateway.rpc.table import LOGIN, Open, method
 
 
 class LoginParams(Params):
@@ -25,30 +25,30 @@ class LoggedIn(TypedDict):
     expiresAt: int
 
 
-@method("gateway.info", allow=Open.TO_ANYONE)
+@method("gateway.info", allow=Open.TO_ANYONE, sessions=())
 async def info(call: Call, params: NoParams) -> Info:
     """The gateway's version, and the rules that a client needs to know."""
     return {
         "version": __version__,
         "maxNoteBytes": call.service.max_note_bytes,
         "categories": list(CATEGORIES),
-        "authRequired": call.peer.shared.settings.auth_secret is not None,
+        "authRequired": call.state.settings.auth_secret is not None,
         "indexing": call.service.indexing,
     }
 
 
-@method("rpc.discover", allow=Open.TO_ANYONE, enveloped=False)
+@method("rpc.discover", allow=Open.TO_ANYONE, sessions=(), enveloped=False)
 async def discover(call: Call, params: NoParams) -> Json:
     """This OpenRPC document."""
     return cast(Json, orjson.Fragment(encoded_document()))
 
 
-@method("auth.login", allow=Open.TO_ANYONE)
+@method(LOGIN, allow=Open.TO_ANYONE, sessions=())
 async def login(call: Call, params: LoginParams) -> LoggedIn:
     """Gives the connection a token, or replaces the one that it has."""
-    secret = call.peer.shared.settings.auth_secret
+    secret = call.state.settings.auth_secret
     grant = grant_of(params.token, secret)
     if not (grant and grant.actor and grant.expires_at):
         raise not_logged_in("The token is bad or has expired" if secret else "This gateway uses no tokens")
-    call.peer.admit_as(grant)
+    call.connection.log_in(grant)
     return {"actor": grant.actor, "expiresAt": int(grant.expires_at * 1000)}

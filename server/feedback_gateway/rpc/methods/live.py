@@ -1,19 +1,16 @@
 """Starting and ending feeds."""
 
-from functools import partial
 from typing import Literal
 
 from typing_extensions import TypedDict
 
 from feedback_core import SessionNotFound
+from feedback_core.model.changes import Cursor
 from feedback_core.model.values import Id, Params, Text
-from feedback_core.store.changes import Cursor, is_honoured, read_head
+from feedback_gateway.protocol import Subscribed, forbidden
 from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.shapes import Subscribed
-from feedback_gateway.rpc.table import Open, method
-from feedback_gateway.websocket.hub import Subscription
-from feedback_gateway.websocket.scheduler import Turn
-from feedback_gateway.websocket.subscriptions import FEED_SCOPES
+from feedback_gateway.rpc.methods.params import SESSION_ID
+from feedback_gateway.rpc.table import Open, Order, method
 
 
 class FeedParams(Params):
@@ -28,31 +25,33 @@ class Unsubscribed(TypedDict):
     subscribed: Literal[False]
 
 
-@method("session.subscribe", allow=FEED_SCOPES, turn=Turn.ALONE, refusals=(SessionNotFound,))
+@method(
+    "session.subscribe",
+    allow=("rate", "review"),
+    sessions=SESSION_ID,
+    order=Order.EXCLUSIVE,
+    refusals=(SessionNotFound,),
+)
 async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
     """Pushes each change of one session, or of all, as session/event: from now, or from a cursor."""
-    database, peer = call.service.store.database, call.peer
+    if not (call.grant and call.grant.may_follow(params.session_id)):
+        raise forbidden()
     listing = await call.service.listing(params.session_id) if params.session_id else None
     cursor = Cursor.parse(params.cursor or "")
-    honoured = await database.look_up(partial(is_honoured, cursor)) if cursor else False
-    if cursor and honoured:
+    if cursor and await call.service.can_resume(cursor):
         reply: Subscribed = {"cursor": str(cursor), "recovered": True}
     elif listing:
         cursor = listing.cursor
         reply = {"cursor": str(cursor), "recovered": False, "items": listing.items}
     else:
-        cursor = await database.look_up(read_head)
+        cursor = await call.service.head()
         reply = {"cursor": str(cursor), "recovered": False}
-
-    subscription = Subscription(peer.link, params.session_id, cursor, replays=reply["recovered"])
-    peer.feeds.add(subscription)
-    peer.feeds.keep_allowed(peer.grant, [subscription])  # A login may have come in between.
-    call.after_reply = partial(peer.shared.hub.start, subscription)
+    call.after_reply = call.connection.subscribe(params.session_id, cursor, replay=reply["recovered"])
     return reply
 
 
-@method("session.unsubscribe", allow=Open.TO_ANY_TOKEN, turn=Turn.ALONE)
+@method("session.unsubscribe", allow=Open.TO_ANY_TOKEN, sessions=SESSION_ID, order=Order.EXCLUSIVE)
 async def unsubscribe(call: Call, params: FeedParams) -> Unsubscribed:
     """Ends the feed of one session, or the feed of all."""
-    call.peer.feeds.end(params.session_id)
+    call.connection.unsubscribe(params.session_id)
     return {"subscribed": False}

@@ -1,11 +1,10 @@
 """History, search, statistics and exports."""
 
 from feedback_core import ExportPage, Filter, HistoryPage, RowPage, SessionNotFound, Stats
-from feedback_core.formats.exports.lines import ExportFormat
+from feedback_core.model.results import ExportFormat, GroupBy
 from feedback_core.model.values import Id
-from feedback_core.operations.stats import GroupBy
 from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.shapes import OfSession, Paged
+from feedback_gateway.rpc.methods.params import SESSION_ID, OfSession, Paged
 from feedback_gateway.rpc.table import method
 
 
@@ -25,7 +24,7 @@ class ExportParams(QueryParams):
     format: ExportFormat
 
 
-@method("messageFeedback.history", allow=("review",), refusals=(SessionNotFound,))
+@method("messageFeedback.history", allow=("review",), sessions=SESSION_ID, refusals=(SessionNotFound,))
 async def history(call: Call, params: HistoryParams) -> HistoryPage:
     """A page of the changes to a session's or a message's feedback, oldest first."""
     return await call.service.history(
@@ -33,19 +32,19 @@ async def history(call: Call, params: HistoryParams) -> HistoryPage:
     )
 
 
-@method("messageFeedback.query", allow=("review",))
+@method("messageFeedback.query", allow=("review",), sessions=SESSION_ID)
 async def query(call: Call, params: QueryParams) -> RowPage:
     """A page of matching items with their questions and answers, last changed first."""
     return await call.service.query(params, limit=params.page_size, page=params.page)
 
 
-@method("messageFeedback.stats", allow=("review",))
+@method("messageFeedback.stats", allow=("review",), sessions=SESSION_ID)
 async def stats(call: Call, params: StatsParams) -> Stats:
     """How many matching items are positive and negative, in all and by group."""
     return await call.service.stats(params, group_by=params.group_by)
 
 
-@method("messageFeedback.export", allow=("review",))
+@method("messageFeedback.export", allow=("review",), sessions=SESSION_ID)
 async def export(call: Call, params: ExportParams) -> ExportPage:
     """A page of a file of the matching items. The pages' text, joined, is the file."""
     return await call.service.export(params.format, params, limit=params.page_size, page=params.page)

@@ -39,7 +39,7 @@ def sent(collector):
         nonlocal seen
 
         async def caught_up():
-            return not await service.store.database.look_up(progress.is_behind)
+            return not await service._store.database.look_up(progress.is_behind)
 
         await eventually(caught_up)
         news = collector.outline[seen:]

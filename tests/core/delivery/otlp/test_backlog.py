@@ -59,7 +59,7 @@ async def test_no_ops_refusals_and_reads_release_nothing(service, sent, rate):
 
 
 async def test_imported_ratings_release_nothing_but_leave_with_a_later_vote(service, sent, rate, monkeypatch):
-    monkeypatch.setattr(backlog, "_CHANGES_A_SCAN", 3)
+    monkeypatch.setattr(backlog, "_CHANGES_PER_SCAN", 3)
     await load(service, *({"id": f"s{n}", "messages": turns(2), "label": True} for n in range(10)))
     assert await sent(service) == ""
     await rate(service, "s4")
@@ -109,7 +109,7 @@ async def test_feedback_given_while_telemetry_was_off_is_no_trigger_but_a_backlo
     await rate(service, "after")
     await sent(service)
     assert " ".join(collector.outline) == "before:u1 before:a1 before:+a1 after:u1 after:a1 after:+a1"
-    assert await service.store.database.look_up(lambda sql: sql.fetch("SELECT * FROM telemetry_gaps")) == []
+    assert await service._store.database.look_up(lambda sql: sql.fetch("SELECT * FROM telemetry_gaps")) == []
 
 
 async def test_a_huge_session_leaves_in_order_in_requests_of_bounded_size(service, collector, sent, rate):

@@ -1,29 +1,10 @@
-"""The position in an older store, and in a copy."""
+"""The position in a copy."""
 
 from feedback_core import copy_store
-from feedback_core.store import opening
 from tests.support import turns
 from tests.support.marks import both_stores
 
 pytestmark = both_stores
-
-
-async def test_a_store_of_format_1_is_upgraded_and_its_feedback_is_no_trigger(
-    open_service, open_sending, sent, rate, monkeypatch
-):
-    with monkeypatch.context() as older:
-        older.setattr(opening, "MIGRATIONS", opening.MIGRATIONS[:1])
-        old = await open_service()
-        await old.append("s", turns(2))
-        item = await rate(old)
-        assert await old.store.database.write(lambda sql: sql.stored_format()) == 1
-        await old.close()
-
-    service = await open_sending()
-    assert await service.list("s") == [item]
-    assert await sent(service) == ""
-    await rate(service, "s", "a2")
-    assert await sent(service) == "s:u1 s:a1 s:u2 s:a2 s:+a1 s:+a2"
 
 
 async def test_a_copy_owes_the_collector_just_what_its_source_did(

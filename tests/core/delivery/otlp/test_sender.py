@@ -160,7 +160,7 @@ async def test_the_lease_is_kept_while_a_request_is_slow(open_sending, collector
 
     async def renewed_twice():
         ends.update(
-            await service.store.database.look_up(lambda sql: sql.fetch("SELECT held_until FROM telemetry"))
+            await service._store.database.look_up(lambda sql: sql.fetch("SELECT held_until FROM telemetry"))
         )
         return len(ends) > 2
 
@@ -172,7 +172,7 @@ async def test_the_lease_is_kept_while_a_request_is_slow(open_sending, collector
 @pytest.mark.parametrize("ahead_ms", [300, 10**10], ids=["lapses", "from a wrong clock"])
 async def test_the_lease_of_a_dead_gateway_passes_on(service, sent, rate, ahead_ms):
     until = int(time.time() * 1000) + ahead_ms
-    await service.store.database.write(
+    await service._store.database.write(
         lambda sql: sql.fetch("UPDATE telemetry SET holder = 'dead', held_until = ?", until)
     )
     await service.append("s", turns(1))
@@ -197,7 +197,7 @@ async def test_sending_goes_on_after_an_outage_of_the_store(
 
 
 async def marked_sessions(service):
-    rows = await service.store.database.look_up(lambda sql: sql.fetch("SELECT * FROM telemetry_sessions"))
+    rows = await service._store.database.look_up(lambda sql: sql.fetch("SELECT * FROM telemetry_sessions"))
     return [row[0] for row in rows]
 
 

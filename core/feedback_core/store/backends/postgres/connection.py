@@ -40,7 +40,7 @@ class Connection:
     def __init__(self, driver: "Driver") -> None:
         self.pid = 0  # Of the server's process. A pooler makes up the one that the driver is told.
         self._driver = driver
-        self._asked_at: float | None = None
+        self._statement_sent_at: float | None = None
 
     @classmethod
     async def open(
@@ -56,7 +56,7 @@ class Connection:
         return connection
 
     async def _configure(self, settings: Mapping[str, str]) -> None:
-        with self.asking() as driver:
+        with self.running_statement() as driver:
             if (version := driver.get_server_version().major) < OLDEST_SERVER:
                 raise StorageError(f"it is PostgreSQL {version}, and must be {OLDEST_SERVER} or later")
             # Not as parameters of the handshake, which a pooler refuses or drops.
@@ -65,13 +65,13 @@ class Connection:
             self.pid = await driver.fetchval("SELECT pg_backend_pid()")
 
     @contextmanager
-    def asking(self) -> Iterator["Driver"]:
-        """Lends the driver for one question to the server."""
-        self._asked_at = time.monotonic()
+    def running_statement(self) -> Iterator["Driver"]:
+        """Lends the driver for one statement, and turns its failures into StorageError."""
+        self._statement_sent_at = time.monotonic()
         try:
             yield self._driver
         except _OUR_BUGS:
-            raise  # Sending again would not mend these.
+            raise  # A retry would not fix these.
         except _FAILURES as error:
             raise _storage_error(error) from None
         except AttributeError:
@@ -79,18 +79,18 @@ class Connection:
                 raise StorageError("connection is closed") from None
             raise
         finally:
-            self._asked_at = None
+            self._statement_sent_at = None
 
     @property
     def seconds_unanswered(self) -> float:
-        return 0 if self._asked_at is None else time.monotonic() - self._asked_at
+        return 0 if self._statement_sent_at is None else time.monotonic() - self._statement_sent_at
 
     @property
     def closed(self) -> bool:
         return self._driver.is_closed()
 
     def close(self) -> None:
-        """Waits for nothing. A question that is under way fails."""
+        """Does not wait. A statement that is running fails."""
         self._driver.terminate()
 
 

@@ -1,7 +1,7 @@
 """Transactions: which connections they use, what they lock, and how long they may take."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -11,7 +11,7 @@ from feedback_core.store.backends.postgres.connection import Connection, deadlin
 from feedback_core.store.backends.postgres.pool import Pool
 from feedback_core.store.backends.postgres.sql import PostgresSql
 from feedback_core.store.backends.postgres.watch import Watch
-from feedback_core.store.database import Database, Sql, T, Work, WriteSql, WriteWork
+from feedback_core.store.database import Args, Database, Sql, T, Work, WriteSql, WriteWork
 
 WAIT_SECONDS = 15  # For a lock, a commit or a quick read.
 WRITE_SECONDS = 60
@@ -38,46 +38,48 @@ class PostgresDatabase(Database):
         self.name = printable(url)
         connect = partial(Connection.open, url, _LIMITS)
         self._writer, self._quick, self._slow = Pool(connect, 1), Pool(connect, 4), Pool(connect, 2)
-        self._unhurried = Pool(partial(Connection.open, url, _NO_LIMITS, _WAKE_SECONDS), 2)
-        self._pools = self._writer, self._quick, self._slow, self._unhurried
+        self._untimed = Pool(partial(Connection.open, url, _NO_LIMITS, _WAKE_SECONDS), 2)
+        self._pools = self._writer, self._quick, self._slow, self._untimed
         self._watch = Watch(url, self._pools)
 
-    async def write(self, work: WriteWork[T]) -> T:
+    async def write(self, work: WriteWork[*Args, T], *args: *Args) -> T:
         begin = f"{_BEGIN_WRITE}; {_LOCK_FOR_WRITE}; {self._watch.notify}"
-        return await _transact(self._writer, begin, WRITE_SECONDS, work)
+        return await _transact(self._writer, begin, WRITE_SECONDS, work, *args)
 
-    async def set_up(self, work: WriteWork[T]) -> T:
-        async with self._for_as_long_as_it_takes() as connection:
+    async def set_up(self, work: WriteWork[*Args, T], *args: *Args) -> T:
+        async with self._untimed_connection() as connection:
             self._watch.start()  # Now, since the lock's holder may be frozen.
             async with _transaction(connection, f"{_BEGIN_WRITE}; {_LOCK_FOR_SET_UP}") as sql:
-                return await work(sql)
+                return await work(sql, *args)
 
-    async def read(self, work: Work[T], *, slow: bool = False) -> T:
+    async def read(self, work: Work[*Args, T], *args: *Args, slow: bool = False) -> T:
         pool, seconds = (self._slow, SLOW_READ_SECONDS) if slow else (self._quick, WAIT_SECONDS)
-        return await _transact(pool, _BEGIN_READ, seconds, work)
+        return await _transact(pool, _BEGIN_READ, seconds, work, *args)
 
-    async def look_up(self, work: Work[T]) -> T:
+    async def look_up(self, work: Work[*Args, T], *args: *Args) -> T:
         async with deadline(WAIT_SECONDS), self._quick.lend() as connection:
-            return await work(PostgresSql(connection))
+            return await work(PostgresSql(connection), *args)
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Sql]:
         async with (
-            self._for_as_long_as_it_takes() as connection,
+            self._untimed_connection() as connection,
             _transaction(connection, _BEGIN_READ) as sql,
         ):
             yield sql
 
-    async def await_news(self) -> None:
-        await self._watch.news.wait()
-        self._watch.news.clear()
+    async def wait_for_commit(self) -> None:
+        await self._watch.committed.wait()
+        self._watch.committed.clear()
 
     async def scrub(self) -> None:
         """Dead rows and the write-ahead log are the server's to clean."""
 
-    async def compact(self) -> None:
-        async with self._for_as_long_as_it_takes() as connection:
-            await PostgresSql(connection).script("VACUUM changes, messages, titles, items, sessions")
+    async def compact(self, text_tables: Sequence[str]) -> None:
+        async with self._untimed_connection() as connection:
+            await PostgresSql(connection).execute(
+                f"VACUUM changes, items, sessions, {', '.join(text_tables)}"
+            )
 
     async def close(self) -> None:
         await self._watch.stop()
@@ -86,29 +88,29 @@ class PostgresDatabase(Database):
         await asyncio.sleep(0)  # Lets the transports finish closing.
 
     @asynccontextmanager
-    async def _for_as_long_as_it_takes(self) -> AsyncIterator[Connection]:
-        async with self._unhurried.lend() as connection:
+    async def _untimed_connection(self) -> AsyncIterator[Connection]:
+        async with self._untimed.lend() as connection:
             yield connection
-        self._unhurried.close_idle()  # Such work is rare.
+        self._untimed.close_idle()  # Such work is rare.
 
 
-async def _transact(pool: Pool, begin: str, seconds: float, work: WriteWork[T]) -> T:
+async def _transact(pool: Pool, begin: str, seconds: float, work: WriteWork[*Args, T], *args: *Args) -> T:
     async with deadline(seconds), pool.lend() as connection, _transaction(connection, begin) as sql:
-        return await work(sql)
+        return await work(sql, *args)
 
 
 @asynccontextmanager
 async def _transaction(connection: Connection, begin: str) -> AsyncIterator[WriteSql]:
     sql = PostgresSql(connection)
-    await sql.script(begin)
+    await sql.execute(begin)
     try:
         yield sql
     except StorageError:
         raise  # The pool closes the connection, which rolls back without waiting.
     except Exception:
-        await sql.script("ROLLBACK")
+        await sql.execute("ROLLBACK")
         raise
     async with deadline(WAIT_SECONDS):
         # After a failed statement, the server answers COMMIT with ROLLBACK and no error.
-        if await sql.script("COMMIT") != "COMMIT":
+        if await sql.execute("COMMIT") != "COMMIT":
             raise StorageError("PostgreSQL rolled the transaction back")

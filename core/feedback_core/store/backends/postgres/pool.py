@@ -11,14 +11,14 @@ from feedback_core.store.backends.postgres.connection import Connection
 class Pool:
     def __init__(self, connect: Callable[[], Awaitable[Connection]], size: int) -> None:
         self.busy: set[Connection] = set()
-        self.suspended = False  # While it is, further work fails at once.
+        self.suspended = False  # While the server is down, so that further work fails at once.
         self._idle: list[Connection] = []
         self._connect = connect
-        self._turns = asyncio.Semaphore(size)
+        self._free_slots = asyncio.Semaphore(size)
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[Connection]:
-        async with self._turns:
+        async with self._free_slots:
             connection = await self._take()
             self.busy.add(connection)
             try:

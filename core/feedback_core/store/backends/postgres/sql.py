@@ -7,10 +7,12 @@ from functools import lru_cache
 
 from feedback_core.model.errors import StoreUnusable
 from feedback_core.store.backends.postgres.connection import SCHEMA, Connection
-from feedback_core.store.database import Bulk, Columns, PageFiller, Row, WriteSql
+from feedback_core.store.database import Bulk, Columns, PageFiller, Values, WriteSql
 
-_ROWS_A_TRIP = 64
-_TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"'}
+_ROWS_PER_FETCH = 64
+_SCRIPT_TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"'}
+_TYPE_NAMES = {int: "bigint", bytes: "bytea", str: "text"}
+_TYPES = {name: kind for kind, name in _TYPE_NAMES.items()}
 
 
 class PostgresSql(WriteSql):
@@ -18,39 +20,40 @@ class PostgresSql(WriteSql):
         self._connection = connection
         self._has_cursor = False
 
-    async def script(self, statements: str) -> str:
+    async def execute(self, statements: str) -> str:
         """Returns the status of the last statement."""
-        with self._connection.asking() as driver:
+        with self._connection.running_statement() as driver:
             return await driver.execute(statements)
 
-    async def fetch(self, statement: str, *params: object) -> list[Row]:
-        with self._connection.asking() as driver:
+    async def fetch(self, statement: str, *params: object) -> list[Values]:
+        with self._connection.running_statement() as driver:
             return await driver.fetch(_numbered(statement), *params)
 
-    async def fetch_page(self, query: str, params: Sequence[object], limit: int) -> tuple[list[Row], bool]:
-        if self._has_cursor:  # The server would keep every page's until the end of a long copy or export.
-            await self.script("CLOSE ALL")
+    async def fetch_page(self, query: str, params: Sequence[object], limit: int) -> tuple[list[Values], bool]:
+        await self._close_cursor()  # The server would keep every page's until the end of a copy or export.
         self._has_cursor = True
         page = PageFiller(limit)
-        with self._connection.asking() as driver:
+        with self._connection.running_statement() as driver:
             cursor = await driver.cursor(_numbered(f"{query} LIMIT ?"), *params, limit + 1)
             while True:
-                rows = await cursor.fetch(_ROWS_A_TRIP)
+                rows = await cursor.fetch(_ROWS_PER_FETCH)
                 if not all(map(page.take, rows)):
                     return page.rows, True
-                if len(rows) < _ROWS_A_TRIP:
+                if len(rows) < _ROWS_PER_FETCH:
                     return page.rows, False
 
-    async def given(self, columns: Columns, rows: Sequence[Row], statement: str) -> list[Row]:
-        return await self.fetch(_with_given(columns, statement), *zip(*rows, strict=True)) if rows else []
+    async def fetch_bulk(self, columns: Columns, rows: Sequence[Values], statement: str) -> list[Values]:
+        if not rows:
+            return []
+        return await self.fetch(_with_input_rows(columns, statement), *zip(*rows, strict=True))
 
-    async def together(self, *writes: Bulk) -> None:
+    async def write_all(self, *writes: Bulk) -> None:
         if due := [write for write in writes if write.rows]:
-            statement = _as_one(*[_with_given(write.columns, write.statement) for write in due])
+            statement = _as_one(*[_with_input_rows(write.columns, write.statement) for write in due])
             await self.fetch(statement, *[array for write in due for array in zip(*write.rows, strict=True)])
 
-    async def discard(self, table: str, session_id: str) -> None:
-        await self.fetch(f"DELETE FROM {table} WHERE session_id = ?", session_id)
+    async def erase_rows(self, table: str, columns: Columns, condition: str, *params: object) -> None:
+        await self.fetch(f"DELETE FROM {table} WHERE {condition}", *params)
 
     async def stored_format(self) -> int:
         [(encoding,)] = await self.fetch("SHOW server_encoding")
@@ -65,18 +68,37 @@ class PostgresSql(WriteSql):
         [(version,)] = await self.fetch(f"SELECT version FROM {SCHEMA}.store_format")
         return int(version)
 
-    async def migrate(self, script: str, to_format: int) -> None:
-        if to_format == 1:
-            # IF NOT EXISTS would need the right to create schemas even when an operator has made it.
-            if not await self.fetch("SELECT FROM pg_namespace WHERE nspname = ?", SCHEMA):
-                await self.script(f"CREATE SCHEMA {SCHEMA}")
-            await self.script(
-                f"""CREATE TABLE {SCHEMA}.store_format AS SELECT 0 AS version;
-                    CREATE OR REPLACE FUNCTION instr(whole bytea, part bytea) RETURNS int
-                        IMMUTABLE LANGUAGE sql AS 'SELECT position(part IN whole)'"""
-            )
-        await self.script(re.sub(r"\b(INTEGER|BLOB|TEXT)\b", lambda kind: _TYPES[kind[0]], script))
-        await self.fetch("UPDATE store_format SET version = ?", to_format)
+    async def stored_tables(self) -> dict[str, Columns]:
+        tables: dict[str, dict[str, type]] = {}
+        for table, column, kind in await self.fetch(
+            """SELECT table_name, column_name, data_type FROM information_schema.columns
+               WHERE table_schema = ? AND table_name <> 'store_format' ORDER BY ordinal_position""",
+            SCHEMA,
+        ):
+            tables.setdefault(table, {})[column] = _TYPES.get(kind, object)
+        return {table: Columns(**types) for table, types in tables.items()}
+
+    async def create_store(self) -> None:
+        # IF NOT EXISTS would need the right to create schemas even when an operator has made it.
+        if not await self.fetch("SELECT FROM pg_namespace WHERE nspname = ?", SCHEMA):
+            await self.execute(f"CREATE SCHEMA {SCHEMA}")
+        await self.execute(
+            f"""CREATE TABLE {SCHEMA}.store_format AS SELECT 0 AS version;
+                CREATE OR REPLACE FUNCTION instr(whole bytea, part bytea) RETURNS int
+                    IMMUTABLE LANGUAGE sql AS 'SELECT position(part IN whole)'"""
+        )
+
+    async def run_script(self, script: str) -> None:
+        await self._close_cursor()  # A table with an open cursor cannot be altered or dropped.
+        await self.execute(re.sub(r"\b(INTEGER|BLOB|TEXT)\b", lambda kind: _SCRIPT_TYPES[kind[0]], script))
+
+    async def set_format(self, format: int) -> None:
+        await self.fetch("UPDATE store_format SET version = ?", format)
+
+    async def _close_cursor(self) -> None:
+        if self._has_cursor:
+            await self.execute("CLOSE ALL")
+            self._has_cursor = False
 
 
 @lru_cache(maxsize=512)
@@ -86,9 +108,9 @@ def _numbered(statement: str) -> str:
 
 
 @lru_cache(maxsize=128)
-def _with_given(columns: Columns, statement: str) -> str:
-    arrays = ", ".join(f"?::{_TYPES[kind].split()[0]}[]" for kind in columns.types)
-    return f"WITH given ({columns.listed}) AS (SELECT * FROM unnest({arrays})) {statement}"
+def _with_input_rows(columns: Columns, statement: str) -> str:
+    arrays = ", ".join(f"?::{_TYPE_NAMES[kind]}[]" for kind in columns.types.values())
+    return f"WITH input_rows ({columns.listed}) AS (SELECT * FROM unnest({arrays})) {statement}"
 
 
 @lru_cache(maxsize=128)

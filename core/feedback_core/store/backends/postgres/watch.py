@@ -35,7 +35,7 @@ _END_STALLED_BLOCKERS = f"""
 
 class Watch:
     def __init__(self, url: str, pools: Sequence[Pool]) -> None:
-        self.news = asyncio.Event()
+        self.committed = asyncio.Event()
         self._signature = secrets.token_hex(8)  # Tells our own notifications from others'.
         self.notify = f"NOTIFY {_CHANNEL}, '{self._signature}'"
         self._url = url
@@ -60,7 +60,7 @@ class Watch:
             else:
                 self._came_up()
                 with closing(connection):
-                    await self._beat_until_lost(connection)
+                    await self._heartbeat_until_lost(connection)
             await asyncio.sleep(_RETRY_SECONDS)
 
     def _went_down(self, error: StorageError) -> None:
@@ -69,9 +69,9 @@ class Watch:
         self._down = True
         for pool in self._pools:
             pool.suspended = True
-        self._distrust_idle()
-        # Only the late: a long export whose own connection works has no reason to fail.
-        for connection in self._late():
+        self._close_idle()
+        # Only those that are overdue: a long export whose own connection works has no reason to fail.
+        for connection in self._overdue():
             connection.close()
 
     def _came_up(self) -> None:
@@ -81,47 +81,48 @@ class Watch:
         for pool in self._pools:
             pool.suspended = False
 
-    async def _beat_until_lost(self, connection: Connection) -> None:
+    async def _heartbeat_until_lost(self, connection: Connection) -> None:
         try:
             while True:
                 async with deadline(ANSWER_SECONDS):
                     await self._listen(connection)
-                    await self._look_into_delays(connection)
-                self.news.set()  # For commits made while nobody listened, and our own whose answer was lost.
+                    await self._check_slow_statements(connection)
+                # For commits made while nobody listened, and our own whose answer was lost.
+                self.committed.set()
                 await asyncio.sleep(HEARTBEAT_SECONDS)
         except StorageError as error:
             logger.warning("lost the connection that listens to PostgreSQL: %s", error)
-            self._distrust_idle()
+            self._close_idle()
 
     async def _listen(self, connection: Connection) -> None:
-        with connection.asking() as driver:
+        with connection.running_statement() as driver:
             if not await driver.fetchval("SELECT pg_is_in_recovery()"):  # A standby refuses LISTEN.
                 await driver.add_listener(_CHANNEL, self._notified)  # Does nothing the second time.
 
     def _notified(self, _connection: object, _pid: int, _channel: str, signature: object) -> None:
         if signature != self._signature:
-            self.news.set()
+            self.committed.set()
 
-    async def _look_into_delays(self, connection: Connection) -> None:
-        if not (late := self._late()):
+    async def _check_slow_statements(self, connection: Connection) -> None:
+        if not (overdue := self._overdue()):
             return
-        pids = [each.pid for each in late]
-        with connection.asking() as driver:
+        pids = [each.pid for each in overdue]
+        with connection.running_statement() as driver:
             if await driver.fetch(_END_STALLED_BLOCKERS, pids):
                 logger.warning("ended the transaction of a gateway that stalled while it held a lock")
             served = {pid for (pid,) in await driver.fetch(_STILL_SERVED, pids)}
-        for each in late & self._late():
+        for each in overdue & self._overdue():
             if each.pid not in served:
                 logger.warning("a connection to PostgreSQL has gone dead")
                 each.close()
-                self._distrust_idle()
+                self._close_idle()
 
-    def _late(self) -> set[Connection]:
+    def _overdue(self) -> set[Connection]:
         return {
             each for pool in self._pools for each in pool.busy if each.seconds_unanswered > ANSWER_SECONDS
         }
 
-    def _distrust_idle(self) -> None:
-        """What took one connection has probably taken the others."""
+    def _close_idle(self) -> None:
+        """Whatever broke one connection has probably broken the idle ones too."""
         for pool in self._pools:
             pool.close_idle()

@@ -105,7 +105,7 @@ async def test_a_home_that_cannot_be_watched_is_scanned(home, attach, follow, mo
 @pytest.fixture
 def deaf(monkeypatch):
     """The operating system reports nothing, as of writes over a network."""
-    monkeypatch.setattr(file_watcher.Watcher, "_watch", lambda _: None)
+    monkeypatch.setattr(file_watcher.FileWatcher, "_watch", lambda _: None)
 
 
 async def test_a_write_that_is_never_reported_is_found_by_the_regular_sweep(
@@ -180,7 +180,7 @@ async def test_a_read_that_failed_inside_a_batch_goes_on_where_it_was(home, atta
             raise StorageError("down")
         await mirror_step(*args)
 
-    monkeypatch.setattr(mirror, "mirror_step", fail_the_third)
+    monkeypatch.setattr(sync, "mirror_step", fail_the_third)
     service = await attach()
     await eventually(lambda: len(steps) > 3)  # With no call and no change to prompt it.
     assert [each["event"] for each in (await service.history("s"))["changes"]] == log.feedback()
@@ -223,7 +223,7 @@ async def test_closing_during_indexing_leaves_nothing_running_and_the_next_start
     await service.list("s0")
     await service.close()
     assert asyncio.all_tasks() <= tasks
-    assert not any(isinstance(thread, file_watcher.Watcher) for thread in threading.enumerate())
+    assert not any(isinstance(thread, file_watcher.FileWatcher) for thread in threading.enumerate())
     assert (await (await attach()).stats())["positive"] == 30
 
 

@@ -1,8 +1,11 @@
-"""JSON-RPC errors. Their codes are stable, and none shows the text of an unexpected exception."""
+"""What the server and the Python client share: JSON-RPC errors, whose codes are stable, and a few results."""
 
 from enum import IntEnum
+from typing import Literal, NotRequired
 
-from feedback_core import BadPage, FeedbackError, LogUnreadable, SessionLocked, StorageError
+from typing_extensions import TypedDict
+
+from feedback_core import Category, Event, FeedbackError, Item
 from feedback_core.model.values import Json
 
 
@@ -52,16 +55,29 @@ def forbidden() -> RpcError:
     return RpcError(Code.FORBIDDEN, "The token does not allow this")
 
 
-def as_rpc_error(error: Exception) -> RpcError:
-    match error:
-        case RpcError():
-            return error
-        case BadPage():
-            return invalid_param("page", str(error))
-        case StorageError():
-            return RpcError(Code.UNAVAILABLE, "Storage failed or the gateway is stopping; send it again")
-        case SessionLocked():
-            return RpcError(Code.SESSION_LOCKED, f"Session locked: {error}", {"reason": str(error)})
-        case LogUnreadable():
-            return RpcError(Code.LOG_UNREADABLE, "The session's log cannot be read", {"reason": str(error)})
-    return RpcError(Code.INTERNAL_ERROR, "Internal error")
+def unavailable() -> RpcError:
+    return RpcError(Code.UNAVAILABLE, "Storage failed or the gateway is stopping; send it again")
+
+
+class Info(TypedDict):
+    version: str
+    maxNoteBytes: int
+    categories: list[Category]
+    authRequired: bool
+    indexing: bool
+
+
+class Subscribed(TypedDict):
+    cursor: str
+    recovered: bool
+    items: NotRequired[list[Item]]
+
+
+class Notification(TypedDict):
+    """The params of `session/event`."""
+
+    feed: Literal["session", "all"]
+    sessionId: str
+    cursor: str
+    event: Event
+    actor: NotRequired[str]

@@ -1,11 +1,11 @@
-"""`engine.py` leans on internals of jsonrpcserver. This fails when they part from its public behaviour."""
+"""`dispatch.py` leans on internals of jsonrpcserver. This fails when they part from its public behaviour."""
 
 import json
 
 import pytest
 from jsonrpcserver import Error, Success, async_dispatch
 
-from feedback_gateway.rpc.engine import Engine
+from feedback_gateway.rpc.dispatch import respond
 from tests.support.wire import request
 
 
@@ -25,4 +25,4 @@ FUNCTIONS = {"succeed": succeed, "fail": fail}
 async def test_it_answers_as_the_public_entry_point_does(method, id):
     frame = json.dumps(request(method, [{"name": "value"}], id=id))
     expected = json.loads(await async_dispatch(frame, FUNCTIONS, context="context"))
-    assert await Engine(FUNCTIONS).respond("context", method, {"name": "value"}, id) == expected
+    assert await respond(FUNCTIONS, "context", method, {"name": "value"}, id) == expected

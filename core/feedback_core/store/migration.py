@@ -1,0 +1,78 @@
+"""Bringing a store's schema up to date, inside the caller's transaction, so wholly or not at all."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from feedback_core.model.errors import StoreUnusable
+from feedback_core.store.database import Sql, WriteSql
+from feedback_core.store.schema import FORMAT, MIGRATIONS
+from feedback_core.store.tables.head import new_nonce
+
+logger = logging.getLogger(__name__)
+
+PROGRESS_SECONDS = 2.0
+_FIRST_FORMAT_IN_HEAD = 3
+
+
+class Progress:
+    """What a migration is doing. It is set on the database's thread, and logged from the event loop."""
+
+    activity = ""
+
+    @asynccontextmanager
+    async def logged(self) -> AsyncIterator[None]:
+        async def keep_logging() -> None:
+            began = time.monotonic()
+            while True:
+                await asyncio.sleep(PROGRESS_SECONDS)
+                if self.activity:
+                    logger.info("still migrating after %.0f s: %s", time.monotonic() - began, self.activity)
+
+        task = asyncio.create_task(keep_logging())
+        try:
+            yield
+        finally:
+            task.cancel()
+
+
+async def known_format(sql: Sql, *, may_be_empty: bool = False) -> int:
+    """The store's format, or 0 for an empty database. Raises StoreUnusable if we cannot read it."""
+    stored = await sql.stored_format()
+    if stored > FORMAT:
+        raise StoreUnusable(
+            f"a newer release wrote it (format {stored}; this one reads up to {FORMAT}), so upgrade"
+        )
+    if stored == 0 and not may_be_empty:
+        raise StoreUnusable("it holds no store")
+    return stored
+
+
+async def create_tables(sql: WriteSql, format: int) -> None:
+    """Makes an empty store of that format, in a database that has none of our tables."""
+    for step in MIGRATIONS[0]:
+        await step(sql)
+    nonce = new_nonce()
+    await sql.fetch("INSERT INTO head (position, nonce, last_serial) VALUES (0, ?, 0)", nonce)
+    await sql.fetch("INSERT INTO changes (position, nonce) VALUES (0, ?)", nonce)
+    await _apply(sql, 1, format, Progress())
+
+
+async def migrate(sql: WriteSql, stored: int, progress: Progress) -> None:
+    if stored < FORMAT:
+        logger.info("migrating the store from format %d to format %d", stored, FORMAT)
+        await sql.fetch("UPDATE head SET position = position")  # Waits for, and then holds off, all writers.
+        await _apply(sql, stored, FORMAT, progress)
+        progress.activity = "committing"
+
+
+async def _apply(sql: WriteSql, stored: int, wanted: int, progress: Progress) -> None:
+    steps = [step for migration in MIGRATIONS[stored:wanted] for step in migration]
+    for number, step in enumerate(steps, start=1):
+        progress.activity = f"step {number} of {len(steps)}"
+        await step(sql)
+    await sql.set_format(wanted)
+    if wanted >= _FIRST_FORMAT_IN_HEAD:
+        await sql.fetch("UPDATE head SET format = ?", wanted)

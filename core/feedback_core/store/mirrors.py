@@ -1,0 +1,131 @@
+"""All that the store knows of external logs, such as dsh's. It comes to two things.
+
+A *mirror* is a session whose authority is a log under some `home`. Its `checkpoint` says how far that log
+has been read, and is saved in the same commit as the rows that it accounts for. Its `incarnation` tells
+apart logs that used the same id.
+
+A mirror can be dropped and made again at any time, but its *logged changes* outlive it. One that the
+external log no longer holds is marked as withdrawn, and counts again if it comes back.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import orjson
+
+from feedback_core.model.changes import Origin
+from feedback_core.model.items import Item
+from feedback_core.store.batch import WriteBatch
+from feedback_core.store.database import Columns, Sql, Values
+from feedback_core.store.tables.sessions import SessionRow
+
+_LOGGED = "position, message_id, value, time, origin, actor, withdrawn"
+_MESSAGES = Columns(wanted_session=str, wanted_incarnation=str, wanted_message=str)
+
+
+class Raced(Exception):
+    """Another process has changed the mirror since we read it. Read it again and retry."""
+
+
+class Mirror(NamedTuple):
+    """A session as it was when we read it. `home` is None for one of the store's own."""
+
+    id: str
+    home: str | None
+    incarnation: str
+    checkpoint: bytes | None
+
+
+class LoggedChange(NamedTuple):
+    position: int
+    message_id: str
+    item: Item | None  # None in a delete.
+    time: int
+    origin: Origin
+    actor: str | None
+    withdrawn: bool
+
+
+class Target(NamedTuple):
+    """What the rules need to know of a message."""
+
+    rateable: bool
+    item: Item | None
+
+
+async def find_mirror(sql: Sql, session_id: str) -> Mirror | None:
+    found = await sql.fetch(f"SELECT {', '.join(Mirror._fields)} FROM sessions WHERE id = ?", session_id)
+    return Mirror(*found[0]) if found else None
+
+
+async def mirrored_ids(sql: Sql, home: str) -> list[str]:
+    return [session_id for (session_id,) in await sql.fetch("SELECT id FROM sessions WHERE home = ?", home)]
+
+
+async def read_target(sql: Sql, mirror: Mirror, message_id: str) -> Target:
+    """Raises Raced unless the mirror is still as given."""
+    if await find_mirror(sql, mirror.id) != mirror:
+        raise Raced
+    [(rateable, value)] = await sql.fetch(
+        """SELECT (SELECT rateable FROM messages WHERE session_id = ? AND id = ?),
+                  (SELECT c.value FROM items i CROSS JOIN changes c
+                   WHERE i.session_id = ? AND i.message_id = ? AND c.position = i.position)""",
+        *(mirror.id, message_id) * 2,
+    )
+    return Target(bool(rateable), orjson.loads(value) if value else None)
+
+
+async def logged_changes(
+    sql: Sql, mirror: Mirror, message_ids: Iterable[str] | None = None, *, withdrawn: bool | None = None
+) -> list[LoggedChange]:
+    """Those of the mirror's incarnation, or of some of its messages, oldest first."""
+    which = "" if withdrawn is None else f"AND withdrawn = {int(withdrawn)}"
+    if message_ids is None:
+        query = f"SELECT {_LOGGED} FROM changes WHERE session_id = ? AND incarnation = ? {which}"
+        rows = await sql.fetch(query, mirror.id, mirror.incarnation)
+    else:
+        rows = await sql.fetch_bulk(
+            _MESSAGES,
+            [(mirror.id, mirror.incarnation, message_id) for message_id in message_ids],
+            f"""SELECT {_LOGGED} FROM input_rows CROSS JOIN changes WHERE session_id = wanted_session
+                AND message_id = wanted_message AND incarnation = wanted_incarnation {which}""",
+        )
+    return sorted(map(_logged_change, rows))
+
+
+def _logged_change(values: Values) -> LoggedChange:
+    position, message_id, value, time, origin, actor, withdrawn = values
+    item = orjson.loads(value) if value else None
+    return LoggedChange(position, message_id, item, time, Origin(origin), actor, bool(withdrawn))
+
+
+async def load_mirror(batch: WriteBatch, mirror: Mirror) -> SessionRow:
+    """Raises Raced unless the mirror is still as given."""
+    session = await batch.sessions.fetch(mirror.id)
+    if not session or Mirror(session.id, session.home, session.incarnation, session.checkpoint) != mirror:
+        raise Raced
+    return session
+
+
+async def add_mirror(batch: WriteBatch, mirror: Mirror, created_at: int, parent_id: str | None) -> SessionRow:
+    if await batch.sessions.fetch(mirror.id):
+        raise Raced
+    session = batch.sessions.add(mirror.id, created_at, parent_id)
+    _, session.home, session.incarnation, session.checkpoint = mirror
+    return session
+
+
+async def drop_mirror(batch: WriteBatch, mirror: Mirror, reset: bool = True) -> None:
+    await load_mirror(batch, mirror)
+    await batch.remove_session(mirror.id, reset=reset)
+
+
+def save_checkpoint(batch: WriteBatch, session: SessionRow, checkpoint: bytes) -> None:
+    session.checkpoint = checkpoint
+    batch.sessions.save(session)
+
+
+async def set_withdrawn(batch: WriteBatch, change: LoggedChange, withdrawn: bool) -> None:
+    await batch.sql.fetch(
+        "UPDATE changes SET withdrawn = ? WHERE position = ?", int(withdrawn), change.position
+    )

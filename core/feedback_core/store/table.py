@@ -1,0 +1,54 @@
+"""How a table is described: by one row class, from which its columns and statements follow."""
+
+from collections.abc import Collection, Iterable
+from operator import attrgetter
+from types import NoneType
+from typing import Any, Generic, TypeVar, get_args, get_type_hints
+
+from feedback_core.store.database import Bulk, Columns, WriteSql, insertion
+
+R = TypeVar("R")
+
+IDS = Columns(wanted=str)  # For looking up many rows by one text column.
+
+
+def columns_of(row: type) -> Columns:
+    return Columns(**{name: _stored_type(hint) for name, hint in get_type_hints(row).items()})
+
+
+def _stored_type(hint: Any) -> type:
+    [kind] = set(get_args(hint) or [hint]) - {NoneType}
+    return next(stored for stored in (int, str, bytes) if issubclass(kind, stored))
+
+
+class Table(Generic[R]):
+    """`key` is unique among the rows that have not been erased. `mutable` is what `save` may change.
+
+    A table that `holds_text` of users is only appended to and erased from. On SQLite, deleting a row or
+    making it longer would rebalance pages, and leave stray copies of text that no erasure could reach.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        row: type[R],
+        *,
+        key: tuple[str, ...],
+        mutable: Collection[str] = (),
+        holds_text: bool = False,
+    ) -> None:
+        self.name, self.key, self.holds_text = name, key, holds_text
+        self.columns = columns_of(row)
+        self._values = attrgetter(*self.columns.names)
+        updates = ", ".join(f"{column} = excluded.{column}" for column in mutable)
+        on_conflict = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}" if mutable else ""
+        self._save = insertion(name, self.columns, on_conflict)
+
+    def save(self, rows: Iterable[R]) -> Bulk:
+        return Bulk(self.columns, list(map(self._values, rows)), self._save)
+
+    async def remove(self, sql: WriteSql, condition: str, *params: object) -> None:
+        if self.holds_text:
+            await sql.erase_rows(self.name, self.columns, condition, *params)
+        else:
+            await sql.fetch(f"DELETE FROM {self.name} WHERE {condition}", *params)

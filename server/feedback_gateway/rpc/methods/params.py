@@ -1,0 +1,23 @@
+"""Params that several methods share."""
+
+from feedback_core.model.paging import DEFAULT_LIMIT, Limit
+from feedback_core.model.values import Id, Params, Text
+
+SESSION_ID = ("sessionId",)  # For the `sessions` of a method that names one.
+
+
+class NoParams(Params):
+    pass
+
+
+class OfSession(Params):
+    session_id: Id
+
+
+class Paged(Params):
+    limit: Limit | None = None
+    page: Text | None = None
+
+    @property
+    def page_size(self) -> int:
+        return self.limit or DEFAULT_LIMIT

@@ -1,0 +1,53 @@
+"""What a release stored opens, whole, in this one."""
+
+from feedback_core import copy_store
+from tests.frozen.write import CHAT
+from tests.support import said
+from tests.support.collector import Collector
+from tests.support.marks import both_stores
+
+pytestmark = both_stores
+
+
+async def test_it_gives_the_answers_that_it_gave(assert_whole):
+    await assert_whole()
+
+
+async def test_an_old_cursor_replays_what_it_did(thawed, open_service, open_gateway, open_wire):
+    wire = await open_wire(await open_gateway(await open_service(dsh_home=thawed.home)))
+    assert (await wire.value("session.subscribe", cursor=thawed.recorded["cursor"][0]))["recovered"]
+    assert await wire.notifications(len(thawed.recorded["replay"])) == thawed.recorded["replay"]
+
+
+async def test_telemetry_sends_just_what_was_still_due(thawed, open_service, cleanup):
+    collector = cleanup.enter_context(Collector())
+    await open_service(dsh_home=thawed.home, otlp_endpoint=collector.url)
+    await collector.through("fork:+a2")
+    assert collector.events == thawed.recorded["telemetry"]
+
+
+async def test_work_goes_on_where_it_stopped(thawed, open_service):
+    service = await open_service(dsh_home=thawed.home)
+    before = await service.stats()
+    [item, *_] = await service.list("chat")
+    assert await service.append("chat", [*CHAT, said("u3"), said("a3")]) == 2
+    edited = await service.put("chat", "a1", "negative", if_version=item["version"])
+    assert edited["createdAt"] == item["createdAt"]
+    assert (await service.history("chat"))["changes"][-1]["event"]["seq"] == len(CHAT) + 4 + 2
+    await service.erase("fork")
+    after = await service.stats()
+    assert (after["positive"], after["negative"]) == (before["positive"] - 2, before["negative"] + 1)
+
+
+async def test_a_copy_is_whole_too(thawed, assert_whole, new_store):
+    await copy_store(thawed.store, target := new_store())
+    await assert_whole(target)
+
+
+async def test_it_can_be_copied_under_a_gateway_that_waits_on_an_empty_store(
+    thawed, assert_whole, open_service, new_store
+):
+    waiting = await open_service(target := new_store())
+    await copy_store(thawed.store, target)
+    assert len(await waiting.list("chat")) == 3
+    await assert_whole(target)
