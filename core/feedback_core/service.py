@@ -14,6 +14,7 @@ from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
 from feedback_core.formats.imports.files import read_entries
 from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.model.categories import Categories
 from feedback_core.model.changes import ChangePage, Cursor, FeedListener, Listing
 from feedback_core.model.errors import ServiceClosed
 from feedback_core.model.filters import Filter
@@ -113,6 +114,7 @@ class FeedbackService:
         if dsh_home is None and (dsh_sidecar or dsh_url):
             raise ValueError("dsh_sidecar and dsh_url need a dsh_home")
         self.max_note_bytes = max_note_bytes
+        self.categories = Categories({}, {})
         self._strict = strict_versions
         self._location, self._create = os.fspath(store), create
         self._dsh_options = (Path(dsh_home), dsh_sidecar, dsh_url) if dsh_home is not None else None

@@ -5,7 +5,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from feedback_core import Category, Event, FeedbackError, Item
+from feedback_core import Event, FeedbackError, Item
+from feedback_core.model.categories import Reasons
 from feedback_core.model.values import Json
 
 
@@ -62,7 +63,8 @@ def unavailable() -> RpcError:
 class Info(TypedDict):
     version: str
     maxNoteBytes: int
-    categories: list[Category]
+    categories: list[str]
+    reasons: Reasons
     authRequired: bool
     indexing: bool
 

@@ -14,6 +14,7 @@
  * @property {string} version
  * @property {number} maxNoteBytes
  * @property {string[]} categories
+ * @property {Record<Rating, {id: string, label: string}[]>} reasons What raters are offered for each thumb.
  * @property {boolean} authRequired
  * @property {boolean} indexing
  *

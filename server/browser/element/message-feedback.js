@@ -139,7 +139,7 @@ export class MessageFeedback extends HTMLElement {
    */
   #renderReason({ item, value }, isWanted) {
     this.#reason.hidden = !(isWanted && (item?.note || item?.category) && item.rating === value?.rating);
-    setText(this.#savedCategory, categoryName(item?.category ?? ""));
+    setText(this.#savedCategory, categoryName(item?.category ?? "", this.#target?.client.info));
     setText(this.#savedNote, item?.note ?? "");
   }
 }

@@ -21,6 +21,7 @@ export class NoteForm {
   #hint = h("p", { id: "hint", class: "hint", "aria-live": "polite" });
   #bytes = h("span", { id: "bytes", class: "bytes", "aria-live": "polite" });
   #category = h("select", { part: "category", "aria-label": "Category" });
+  #offered = "";
   #cancel = h("button", { type: "button", part: "cancel", class: "cancel" }, "Cancel");
   #save = h("button", { part: "save", class: "save" }, "Save");
   element = h(
@@ -71,17 +72,24 @@ export class NoteForm {
     setText(this.#hint, draft.warning);
     setText(this.#cancel, draft.isSent ? "Close" : "Cancel");
     if (this.#note.value !== note) this.#note.value = note;
-    this.#offer(info?.categories ?? []);
+    this.#offer(info?.reasons[rating] ?? [], { id: category, label: categoryName(category, info) });
     this.#category.value = category;
     this.#count(encoder.encode(note).length, info?.maxNoteBytes ?? Infinity);
   }
 
-  /** @param {string[]} categories */
-  #offer(categories) {
-    if (this.#category.length === categories.length + 1) return;
+  /**
+   * @param {{id: string, label: string}[]} reasons Those of the chosen thumb.
+   * @param {{id: string, label: string}} chosen It can be kept even if it is not among them.
+   */
+  #offer(reasons, chosen) {
+    const isOffered = !chosen.id || reasons.some(({ id }) => id === chosen.id);
+    const options = isOffered ? reasons : [...reasons, chosen];
+    if (this.#offered === JSON.stringify(options)) return; // Replacing them would close an open list.
+    this.#offered = JSON.stringify(options);
+    this.#category.hidden = options.length === 0;
     this.#category.replaceChildren(
       new Option("No category", ""),
-      ...categories.map((category) => new Option(categoryName(category), category)),
+      ...options.map(({ id, label }) => new Option(label, id)),
     );
   }
 

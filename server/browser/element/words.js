@@ -1,5 +1,6 @@
 /** What raters read. */
 
+/** @import { Info } from "../client/types.js" */
 import { Code, Refusal, RpcError } from "../client/errors.js";
 
 export const THUMB_NAMES = { positive: "Good answer", negative: "Bad answer" };
@@ -29,9 +30,14 @@ const CAUSES = new Map(
   ]),
 );
 
-/** @param {string} category */
-export function categoryName(category) {
-  return CATEGORY_NAMES.get(category) ?? category;
+/**
+ * The label that the gateway gives a category. One that it no longer offers has its standard name, or its id.
+ * @param {string} category
+ * @param {Info | null} [info]
+ */
+export function categoryName(category, info) {
+  const offered = Object.values(info?.reasons ?? {}).flat();
+  return offered.find(({ id }) => id === category)?.label ?? CATEGORY_NAMES.get(category) ?? category;
 }
 
 /** @param {unknown} error */

@@ -5,7 +5,6 @@ from typing import cast
 import orjson
 from typing_extensions import TypedDict
 
-from feedback_core import CATEGORIES
 from feedback_core.model.values import Json, Params, Text
 from feedback_gateway import __version__
 from feedback_gateway.access.grants import grant_of
@@ -31,7 +30,8 @@ async def info(call: Call, params: NoParams) -> Info:
     return {
         "version": __version__,
         "maxNoteBytes": call.service.max_note_bytes,
-        "categories": list(CATEGORIES),
+        "categories": call.service.categories.offered,
+        "reasons": call.service.categories.reasons,
         "authRequired": call.state.settings.auth_secret is not None,
         "indexing": call.service.indexing,
     }
