@@ -57,6 +57,8 @@ class Draft:
     model: str | None = None
     created_at: int | None = None
     digest: bytes = field(init=False)  # Tells the same message sent again from another under its id.
+    metadata: Json = field(default_factory=dict)  # The message's own, with its entries unchecked.
+    sent: object = field(default=None, repr=False, compare=False)  # The JSON value that it was read from.
 
     def __post_init__(self) -> None:
         self.digest = digest_of([self.role, [_canonical(block) for block in self.content]])
