@@ -16,7 +16,7 @@ from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
 from feedback_core.formats.exports.lines import ExportFormat
 from feedback_core.formats.imports.files import Entry, read_entries
-from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.formats.messages import IncomingMessage
 from feedback_core.model.errors import ServiceClosed
 from feedback_core.model.items import Category, Item, Rating
 from feedback_core.model.messages import MessagePage, SessionPage
@@ -199,7 +199,7 @@ class FeedbackService:
         title: Text | None = None,
     ) -> int:
         """Adds the messages that are new, creating the session if need be; returns how many there were."""
-        drafts = [message.draft(message.id) for message in _MESSAGES.validate_python(messages)]
+        drafts = _MESSAGES.validate_python(messages)
         with self._admission:
             await self._catch_up(session_id)
             apply = partial(append_messages, session_id, drafts, title)

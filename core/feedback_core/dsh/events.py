@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple, TypeGuard, cast
 
-from feedback_core.formats.messages.chat import check_storable, tool_result
+from feedback_core.formats.messages import check_storable, tool_result
 from feedback_core.model.errors import LogUnreadable
 from feedback_core.model.items import CATEGORIES, RATINGS, Item
 from feedback_core.model.messages import Block, Draft, Role

@@ -26,6 +26,7 @@ RECORDS = [
     {"id": "named", "messages": [said("u1"), said("a1")], "label": False},
 ]
 EMPTY_FIELDS = {"rating": "negative", "note": "", "category": ""}
+BAD_RESULT = {"type": "tool_result", "tool_use_id": "c", "attachments": [{"type": "text"}]}
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
 
 
@@ -105,7 +106,10 @@ async def test_a_rating_that_was_retracted_or_changed_is_not_imported_again(serv
         ('{"messages": [', "not valid JSON"),
         ('"text"', "a record must be an object"),
         ('{"prompt": "Hi", "completion": "Hello"}', "needs `messages`, or"),
-        (lines({"messages": [{"role": "user", "text": "Hi"}]}), "messages.0: a message needs `content`"),
+        (lines({"messages": [{"role": "user", "text": "Hi"}]}), "messages.0.text: holds words"),
+        (lines({"messages": [{"role": "user", "txt": "Hi"}]}), "messages.0: a message needs `content`"),
+        (lines({"messages": [said("a1", "Caf\udce9")]}), "saved in another encoding?"),
+        (lines({"messages": [said("t1", [BAD_RESULT])]}), "messages.0.content.0.attachments.0.text"),
         (lines({"messages": [said("a1", [{"type": "text"}])]}), "messages.0.content.0.text"),
         (lines({"messages": [said("u1")], "label": True}), "only an assistant's answer"),
         (lines({"messages": [said("a1")], "label": "maybe"}), "label"),
@@ -115,8 +119,6 @@ async def test_a_rating_that_was_retracted_or_changed_is_not_imported_again(serv
         (lines({"messages": [said("a1", parentId="u0")]}), "the parent of message 'a1'"),
         (lines({"id": "before", "messages": [said("a1", "Other text")]}), "another message with the id 'a1'"),
         (lines({"id": "before", **RECORDS[1]}), "another conversation already has the id 'before'"),
-        (lines({"messages": [said("a1", "", function_call={"name": "f"})]}), "`function_call` is not read"),
-        (lines({"messages": [said("a1", None, refusal="I can't")]}), "`refusal` is not read"),
         (lines({"messages": [said("a1")], "feedback": {"rating": "negative"}}), "belongs on the message"),
         ('{"messages": ' + "[" * 200_000, "nested too deeply"),
     ],
@@ -164,3 +166,19 @@ async def test_an_import_that_is_left_early_does_not_hold_up_closing(service):
     records = service.import_file(io.StringIO(LINES))
     assert (await anext(records)).ratings == 1
     await soon(service.close())
+
+
+async def test_a_records_messages_may_be_in_any_format(service):
+    question = {"role": " User", "id": 1, "parts": [{"text": "Rain?"}]}
+    answer = {"type": "ai", "content": "No", "parentId": 1, "feedback": {"rating": "Positive"}}
+    await load(service, lines({"id": "s", "messages": [question, answer]}))
+    assert await contents(service) == [("s", None, "Rain?", "positive", None)]
+
+
+async def test_derived_ids_are_those_of_the_first_release(service):
+    await load(service, lines(RECORDS[0]))
+    [row] = (await service.query())["rows"]
+    assert (row["sessionId"], row["item"]["messageId"]) == (
+        "1c78fe32624576f004b1dc030bc8ae1e",
+        "151d48cf3d23c248",
+    )

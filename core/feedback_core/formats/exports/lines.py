@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 import orjson
 
-from feedback_core.formats.messages.chat import check_storable
+from feedback_core.formats.messages import check_storable
 from feedback_core.model.messages import Block, Message, text_of
 from feedback_core.model.values import MAX_TIME, Json
 from feedback_core.operations.rows import Row

@@ -2,9 +2,9 @@
 
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
-from feedback_core.formats.messages.chat import SpelledMessage
+from feedback_core.formats.messages import read_draft
 from feedback_core.model.errors import NoteBlank, NoteTooLarge
 from feedback_core.model.items import Category, Rating
 from feedback_core.model.messages import Draft, digest_of
@@ -17,6 +17,7 @@ def _as_typed(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+_CONTENT_KEYS = frozenset({"content", "parts", "tool_calls", "reasoning_content"})
 _EMPTY_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)  # An empty cell or form field.
 LooseId = Annotated[Id, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 
@@ -29,22 +30,34 @@ class RecordedFeedback(BaseModel):
     category: Annotated[Category | None, BeforeValidator(_as_typed), _EMPTY_IS_NONE] = None
 
 
-class RecordedMessage(SpelledMessage):
-    id: LooseId | None = None
-    parent_id: LooseId | None = Field(None, alias="parentId")
-    feedback: RecordedFeedback | None = None
+class _Rated(BaseModel):
+    """Puts `feedback` in the path of an error."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _read_as_typed(cls, message: object) -> object:
-        if not isinstance(message, dict):
-            raise ValueError("a message must be an object")
-        if not message.keys() & {"content", "tool_calls", "reasoning_content"}:
-            raise ValueError("a message needs `content`")
-        for unread, spelling in (("function_call", "tool_calls"), ("refusal", "content")):
-            if message.get(unread) and not (message.get("content") or message.get(spelling)):
-                raise ValueError(f"`{unread}` is not read; spell it as `{spelling}`")
-        return message | {"role": _as_typed(message["role"])} if "role" in message else message
+    feedback: RecordedFeedback
+
+
+class RecordedMessage(NamedTuple):
+    draft: Draft
+    feedback: RecordedFeedback | None
+    is_placed: bool  # The file gives it an id or a parent.
+
+
+def _read_message(message: object) -> RecordedMessage:
+    if not isinstance(message, dict):
+        raise ValueError("a message must be an object")
+    strict = message.copy()
+    if "role" in message:
+        strict["role"] = _as_typed(message["role"])
+    for key in ("id", "parentId"):
+        if type(message.get(key)) is int:
+            strict[key] = str(message[key])
+    draft = read_draft(strict)
+    # Nothing streams into a file, so a role with no content is a misnamed column and not a placeholder.
+    lacks_content = "role" in message and _CONTENT_KEYS.isdisjoint(message)
+    if lacks_content and all(block.get("text") == "" for block in draft.content):
+        raise ValueError("a message needs `content`")
+    feedback = None if message.get("feedback") is None else _Rated.model_validate(message).feedback
+    return RecordedMessage(draft, feedback, bool(draft.id or draft.parent_id))
 
 
 def _turns(role: str) -> BeforeValidator:
@@ -54,7 +67,7 @@ def _turns(role: str) -> BeforeValidator:
     )
 
 
-Messages = Annotated[list[RecordedMessage], Field(fail_fast=True)]
+Messages = Annotated[list[Annotated[RecordedMessage, PlainValidator(_read_message)]], Field(fail_fast=True)]
 
 
 class Conversation(NamedTuple):
@@ -114,14 +127,13 @@ class Record(BaseModel):
         contents = [(draft.id, draft.digest.hex(), draft.parent_id, draft.model) for draft in drafts]
         session_id = self.id or digest_of([self.title, contents, values]).hex()
         ratings = [Put(session_id, id, None, *value) for id, value in values.items()]
-        is_whole = bool(messages) and not (messages[0].id or messages[0].parent_id)
+        is_whole = bool(messages) and not messages[0].is_placed
         return Conversation(session_id, self.title, drafts, ratings, is_whole)
 
 
 def _drafts(messages: list[RecordedMessage]) -> list[Draft]:
     drafts: list[Draft] = []
-    for message in messages:
-        draft = message.draft(message.id or "")
+    for draft, _, _ in messages:
         draft.id = draft.id or digest_of([drafts[-1].id if drafts else None, draft.digest.hex()]).hex()[:16]
         drafts.append(draft)
     return drafts

@@ -1,1 +1,17 @@
-"""Reading the messages of each SDK."""
+"""Reading the messages and tool definitions of each SDK. `registry` lists the formats."""
+
+from feedback_core.formats.messages.blocks import tool_result
+from feedback_core.formats.messages.drafts import IncomingMessage, SyncedMessage, read_draft
+from feedback_core.formats.messages.fields import check_storable
+from feedback_core.formats.messages.released import released_digest
+from feedback_core.formats.messages.tools import Tools
+
+__all__ = [
+    "IncomingMessage",
+    "SyncedMessage",
+    "Tools",
+    "check_storable",
+    "read_draft",
+    "released_digest",
+    "tool_result",
+]

@@ -14,7 +14,7 @@ from feedback_core import (
     SessionPage,
     TargetNotFound,
 )
-from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.formats.messages import IncomingMessage
 from feedback_core.model.values import Id, Text
 from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.shapes import OfSession, Paged

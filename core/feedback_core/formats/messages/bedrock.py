@@ -1,0 +1,108 @@
+"""Amazon Bedrock's Converse, whose blocks have one key that names their kind, and no `type`."""
+
+from pydantic.alias_generators import to_snake
+
+from feedback_core.formats.messages import openai_chat
+from feedback_core.formats.messages.blocks import (
+    arguments_at,
+    as_given,
+    reasoning_blocks,
+    text_blocks,
+    tool_call,
+    tool_result,
+)
+from feedback_core.formats.messages.fields import (
+    UnknownShape,
+    as_text_or_json,
+    each,
+    field,
+    inside,
+    key_of,
+    optional_text,
+    text,
+    without_nulls,
+)
+from feedback_core.formats.messages.format import Format, ReadBlock, Reading
+from feedback_core.model.messages import Block
+from feedback_core.model.values import Json
+
+_KEPT_AS_GIVEN = ("image", "document", "video", "audio", "searchResult", "toolAddition", "toolRemoval")
+_KINDS = {
+    spelling: kind
+    for kind in (
+        *("text", "json", "toolUse", "toolResult", "reasoningContent", "citationsContent", "guardContent"),
+        *("cachePoint", *_KEPT_AS_GIVEN),
+    )
+    for spelling in (kind, to_snake(kind))
+}
+
+
+def read_message(message: Json, _: ReadBlock) -> Reading | None:
+    match message:
+        case {"content": [dict(first), *_], "role": "user" | "assistant" | "system"} if "type" not in first:
+            return openai_chat.read_message(message, read_block)
+    return None
+
+
+def read_block(block: Json) -> list[Block]:
+    key, kind = _kind_of(block)
+    match kind:
+        case "toolUse":
+            return inside(block, key, _read_call)
+        case "toolResult":
+            return inside(block, key, _read_result)
+        case "reasoningContent":
+            return inside(block, key, _read_reasoning)
+        case "citationsContent":
+            return inside(block, key, lambda cited: each(cited, "content", _read_plain))
+        case "guardContent":
+            return inside(block, key, _read_guarded)
+    return _read_plain(block)
+
+
+def _kind_of(block: Json) -> tuple[str, str]:
+    """The block's key as it is spelled, and in camelCase."""
+    for key in without_nulls(block):
+        if key in _KINDS:
+            return key, _KINDS[key]
+    raise UnknownShape("a block needs a type")
+
+
+def _read_plain(block: Json) -> list[Block]:
+    """A block that holds no other blocks."""
+    key, kind = _kind_of(block)
+    match kind:
+        case "text":
+            return text_blocks(text(block, key))
+        case "json":
+            return text_blocks(field(block, key, as_text_or_json))
+        case "cachePoint":  # It moves along the conversation from one request to the next.
+            return []
+    return as_given({"type": kind, kind: block[key]})
+
+
+def _read_call(call: Json) -> list[Block]:
+    return [tool_call(_call_id(call), text(call, "name"), arguments_at(call, "input"))]
+
+
+def _read_result(result: Json) -> list[Block]:
+    content = each(result, "content", _read_plain)
+    return [tool_result(_call_id(result), content, is_error=result.get("status") == "error")]
+
+
+def _call_id(owner: Json) -> str:
+    return text(owner, key_of(owner, "toolUseId", "tool_use_id"))
+
+
+def _read_reasoning(reasoning: Json) -> list[Block]:
+    key = key_of(reasoning, "reasoningText", "reasoning_text")
+    if reasoning.get(key) is None:  # It is redacted.
+        return []
+    return inside(reasoning, key, lambda thought: reasoning_blocks(optional_text(thought, "text")))
+
+
+def _read_guarded(guarded: Json) -> list[Block]:
+    return _read_plain(guarded) if guarded.get("text") is None else inside(guarded, "text", _read_plain)
+
+
+FORMAT = Format("Amazon Bedrock Converse", read_message)

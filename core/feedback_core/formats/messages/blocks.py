@@ -1,0 +1,84 @@
+"""Builds the blocks that every format is read into."""
+
+from itertools import groupby
+
+from feedback_core.formats.messages.fields import (
+    UnknownShape,
+    as_text_or_json,
+    check_storable,
+    each,
+    optional,
+    text,
+    type_of,
+)
+from feedback_core.model.messages import Block, text_of
+from feedback_core.model.values import Json
+
+
+def text_blocks(words: str | None) -> list[Block]:
+    return [{"type": "text", "text": words}] if words else []
+
+
+def reasoning_blocks(words: str | None) -> list[Block]:
+    return [{"type": "reasoning", "text": words}] if words else []
+
+
+def tool_call(call_id: str, name: str, arguments: str) -> Block:
+    return {"type": "tool-call", "id": call_id, "name": name, "arguments": arguments}
+
+
+def tool_result(call_id: str, content: list[Block], is_error: bool) -> Block:
+    block = {"type": "tool-result", "toolCallId": call_id, "text": text_of(content), "isError": is_error}
+    if attachments := [each for each in content if each["type"] != "text"]:
+        block["attachments"] = attachments
+    return block
+
+
+def only_results(content: list[Block]) -> bool:
+    for block in content:
+        if block["type"] != "tool-result":
+            return False
+    return bool(content)
+
+
+def as_given(block: Json) -> list[Block]:
+    if not isinstance(block.get("type"), str):
+        raise UnknownShape("a block needs a type")
+    return [check_storable(block)]
+
+
+def text_or_given(block: Json) -> list[Block]:
+    return text_blocks(text(block, "text")) if block.get("type") == "text" else as_given(block)
+
+
+def arguments_at(owner: Json, key: str) -> str:
+    """A call's arguments as text. SDKs leave them out for a tool that takes none."""
+    arguments = optional(owner, key, as_text_or_json)
+    return "{}" if arguments is None else arguments
+
+
+def value_at(owner: Json, key: str) -> list[Block]:
+    """What a tool returned, as text or else as its JSON."""
+    return text_blocks(optional(owner, key, as_text_or_json))
+
+
+def is_block_list(value: object) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(block, dict) and isinstance(block.get("type"), str) for block in value
+    )
+
+
+def output_at(owner: Json, key: str) -> list[Block]:
+    """What a tool returned, in a format where that may also be a list of blocks."""
+    return each(owner, key, text_or_given) if is_block_list(owner.get(key)) else value_at(owner, key)
+
+
+def joined(blocks: list[Block]) -> list[Block]:
+    """Makes one block of each run of text, or of reasoning, with nothing between the pieces."""
+    merged: list[Block] = []
+    for kind, run in groupby(blocks, type_of):
+        if kind in ("text", "reasoning"):
+            merged.append({"type": kind, "text": "".join(block["text"] for block in run)})
+        else:
+            merged += run
+    return merged

@@ -1,0 +1,127 @@
+"""Reads checked values out of a caller's JSON, with errors that know their path."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import orjson
+
+from feedback_core.model.values import Json
+
+T = TypeVar("T")
+
+MAX_DEPTH = 100  # Of JSON that we keep as given. orjson writes 254 levels, and a reply adds its own.
+
+
+class Unreadable(ValueError):
+    """Bad input. Its path grows at the front as it passes up through the readers."""
+
+    def __init__(self, reason: str, *path: str | int, code: str = "value_error") -> None:
+        super().__init__(reason)
+        self.path, self.code = path, code
+
+    def under(self, *path: str | int) -> "Unreadable":
+        self.path = (*path, *self.path)
+        return self
+
+
+class UnknownShape(Unreadable):
+    """Input in no format that we read. The caller is told which ones we do."""
+
+
+def check_storable(value: T) -> T:
+    try:
+        if len(orjson.dumps(value)) > 2 * MAX_DEPTH:  # A shorter value has no room for that many levels.
+            padded: object = value
+            for _ in range(254 - MAX_DEPTH):
+                padded = [padded]
+            orjson.dumps(padded)
+    except orjson.JSONEncodeError:
+        raise Unreadable(
+            f"must be JSON of at most {MAX_DEPTH} levels, with whole characters and integers of 64 bits"
+        ) from None
+    return value
+
+
+def as_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise Unreadable("must be text")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise Unreadable("must have no unpaired surrogate", code="string_unicode") from None
+    return value
+
+
+def as_text_or_json(value: object) -> str:
+    return as_text(value) if isinstance(value, str) else orjson.dumps(check_storable(value)).decode()
+
+
+def as_object(value: object) -> Json:
+    if not isinstance(value, dict):
+        raise Unreadable("must be an object")
+    return value
+
+
+def field(owner: Json, key: str, read: Callable[[Any], T]) -> T:
+    """Reads the value at `key`, where a missing one is null."""
+    try:
+        return read(owner.get(key))
+    except Unreadable as error:
+        raise error.under(key) from None
+
+
+def optional(owner: Json, key: str, read: Callable[[Any], T]) -> T | None:
+    return None if owner.get(key) is None else field(owner, key, read)
+
+
+def text(owner: Json, key: str) -> str:
+    value = owner.get(key)
+    return value if isinstance(value, str) and value.isascii() else field(owner, key, as_text)
+
+
+def optional_text(owner: Json, key: str) -> str:
+    return "" if owner.get(key) is None else text(owner, key)
+
+
+def inside(owner: Json, key: str, read: Callable[[Json], T]) -> T:
+    """Reads the object at `key`."""
+    try:
+        return read(as_object(owner.get(key)))
+    except Unreadable as error:
+        raise error.under(key) from None
+
+
+def each(owner: Json, key: str, read: Callable[[Json], list[T]], *, allow_text: bool = False) -> list[T]:
+    """Reads the objects of an optional list, and chains the results. Allowed text is read as a text block."""
+    items = owner.get(key)
+    if items is None:
+        return []
+    if not isinstance(items, list):
+        raise Unreadable("must be a list", key)
+    results: list[T] = []
+    for index, item in enumerate(items):
+        try:
+            is_text = allow_text and isinstance(item, str)
+            results += read({"type": "text", "text": as_text(item)} if is_text else as_object(item))
+        except Unreadable as error:
+            raise error.under(key, index) from None
+    return results
+
+
+def key_of(owner: Json, *spellings: str) -> str:
+    """The first of these keys that `owner` has, or else the first, for an error to name."""
+    for key in spellings:
+        if key in owner:
+            return key
+    return spellings[0]
+
+
+def type_of(value: object) -> str:
+    """The `type` of an object, or "" if it has none."""
+    kind = value.get("type") if isinstance(value, dict) else None
+    return kind if isinstance(kind, str) else ""
+
+
+def without_nulls(owner: Json) -> Json:
+    return {key: value for key, value in owner.items() if value is not None}

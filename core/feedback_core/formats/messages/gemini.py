@@ -1,0 +1,93 @@
+"""Gemini's `Content`, in the snake_case of its Python SDK or the camelCase of the others."""
+
+from pydantic.alias_generators import to_camel, to_snake
+
+from feedback_core.formats.messages.blocks import (
+    arguments_at,
+    as_given,
+    joined,
+    reasoning_blocks,
+    text_blocks,
+    tool_call,
+    tool_result,
+    value_at,
+)
+from feedback_core.formats.messages.fields import (
+    UnknownShape,
+    check_storable,
+    each,
+    inside,
+    optional_text,
+    text,
+    without_nulls,
+)
+from feedback_core.formats.messages.format import ROLES, Format, ReadBlock, Reading, has_content, role_of
+from feedback_core.formats.messages.lost_words import check_no_words_lost
+from feedback_core.model.messages import Block
+from feedback_core.model.values import Json
+
+_ROLES = {**ROLES, "model": ROLES["assistant"], "function": ROLES["tool"]}
+_KEPT_AS_GIVEN = (
+    *("inline_data", "file_data"),
+    *("executable_code", "code_execution_result", "tool_call", "tool_response"),  # Tools that Google runs.
+)
+_KINDS = {
+    spelling: kind
+    for kind in ("function_call", "function_response", "audio_transcription", *_KEPT_AS_GIVEN)
+    for spelling in (kind, to_camel(kind))
+}
+_SAY_NOTHING = {"thought", "thought_signature", "thoughtSignature", "part_metadata", "partMetadata"}
+
+
+def read_message(message: Json, _: ReadBlock) -> Reading | None:
+    if not (isinstance(message.get("parts"), list) or message.get("role") == "model") or has_content(message):
+        return None
+    role = ROLES["user"] if message.get("role") is None else role_of(message, _ROLES)
+    content = each(message, "parts", _read_part, allow_text=True)
+    check_no_words_lost(message, content, "parts")
+    # An answer's parts are the chunks of its stream, which Gemini's SDKs also join with nothing between.
+    return Reading(role, joined(content) if role == "assistant" else content)
+
+
+def _read_part(part: Json) -> list[Block]:
+    part = without_nulls(part)
+    if words := optional_text(part, "text"):
+        return reasoning_blocks(words) if part.get("thought") else text_blocks(words)
+    for key in part:
+        match _KINDS.get(key):
+            case "function_call":
+                return inside(part, key, _read_call)
+            case "function_response":
+                return inside(part, key, _read_response)
+            case "audio_transcription":
+                return inside(part, key, lambda heard: text_blocks(optional_text(heard, "text")))
+            case str(kind):
+                return as_given(inside(part, key, _in_snake_case) | {"type": kind})
+    if "text" in part or part.keys() <= _SAY_NOTHING:
+        return []
+    raise UnknownShape("is not a part that we read")
+
+
+def _read_call(call: Json) -> list[Block]:
+    if call.get("will_continue") or call.get("willContinue"):  # Its arguments are still streaming.
+        return []
+    return [tool_call(optional_text(call, "id"), text(call, "name"), arguments_at(call, "args"))]
+
+
+def _read_response(result: Json) -> list[Block]:
+    response = result.get("response")
+    is_error = isinstance(response, dict) and bool(response.get("error"))
+    content = value_at(result, "response") + each(result, "parts", _read_media)
+    return [tool_result(optional_text(result, "id"), content, is_error)]
+
+
+def _read_media(part: Json) -> list[Block]:
+    return _read_part(check_storable(part))  # The check bounds how deep responses can nest.
+
+
+def _in_snake_case(fields: Json) -> Json:
+    """So that a part has one digest, whichever SDK wrote it."""
+    return {to_snake(key): value for key, value in without_nulls(check_storable(fields)).items()}
+
+
+FORMAT = Format("Gemini", read_message)

@@ -1,0 +1,65 @@
+"""Our own messages and blocks, as `session.read` gives them."""
+
+from feedback_core.formats.messages.blocks import (
+    arguments_at,
+    as_given,
+    output_at,
+    reasoning_blocks,
+    text_blocks,
+    tool_call,
+    tool_result,
+)
+from feedback_core.formats.messages.content import read_content
+from feedback_core.formats.messages.fields import Unreadable, each, key_of, optional_text, text
+from feedback_core.formats.messages.format import Format, ReadBlock, Reading
+from feedback_core.formats.messages.lost_words import check_no_words_lost
+from feedback_core.model.messages import Block
+from feedback_core.model.values import Json
+
+
+def read_message(message: Json, read_block: ReadBlock) -> Reading | None:
+    """Chat's reader would wrap the blocks of a tool's message, unless all are results, in one more result."""
+    match message:
+        case {"rateable": False, "role": "tool", "content": list()} if "tool_call_id" not in message:
+            return Reading("tool", read_content(message, read_block))
+    return None
+
+
+# These also take Anthropic's names for the same fields, since callers mix the two.
+
+
+def read_reasoning(block: Json) -> list[Block]:
+    return reasoning_blocks(text(block, key_of(block, "thinking", "text")))
+
+
+def read_call(block: Json) -> list[Block]:
+    arguments = arguments_at(block, key_of(block, "input", "arguments"))
+    return [tool_call(optional_text(block, "id"), text(block, "name"), arguments)]
+
+
+def read_result(block: Json) -> list[Block]:
+    call_id = text(block, key_of(block, "tool_use_id", "toolCallId"))
+    output_key, error_key = key_of(block, "text", "content"), key_of(block, "is_error", "isError")
+    content = output_at(block, output_key) + each(block, "attachments", _read_attachment)
+    check_no_words_lost(block, content, output_key)
+    if not isinstance(block.get(error_key), bool | None):
+        raise Unreadable("must be true or false", error_key)
+    return [tool_result(call_id, content, bool(block.get(error_key)))]
+
+
+def _read_attachment(block: Json) -> list[Block]:
+    if block.get("type") == "text":
+        text(block, "text")  # It becomes part of the result's text.
+    return as_given(block)
+
+
+FORMAT = Format(
+    "our own",
+    read_message,
+    {
+        "text": lambda block: text_blocks(text(block, "text")),
+        "reasoning": read_reasoning,
+        "tool-call": read_call,
+        "tool-result": read_result,
+    },
+)
