@@ -13,7 +13,7 @@ from feedback_core.delivery.observers import Observation, Observer
 from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
 from feedback_core.formats.imports.files import read_entries
-from feedback_core.formats.messages.chat import IncomingMessage
+from feedback_core.formats.messages import IncomingMessage
 from feedback_core.model.categories import Categories
 from feedback_core.model.changes import ChangePage, Cursor, FeedListener, Listing
 from feedback_core.model.errors import ServiceClosed
@@ -232,7 +232,7 @@ class FeedbackService:
         title: Text | None = None,
     ) -> int:
         """Adds the messages that are new, creating the session if need be; returns how many there were."""
-        drafts = [message.draft(message.id) for message in _MESSAGES.validate_python(messages)]
+        drafts = _MESSAGES.validate_python(messages)
         with self._call:
             await self._catch_up(session_id)
             needs = append_needs(session_id, drafts)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import orjson
 
-from feedback_core.formats.messages.chat import check_storable
+from feedback_core.formats.messages import check_storable
 from feedback_core.model.messages import Block, Message, text_of
 from feedback_core.model.results import ExportFormat, Row
 from feedback_core.model.values import MAX_TIME, Json
