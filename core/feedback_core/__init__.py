@@ -18,12 +18,25 @@ from feedback_core.model.errors import (
     StorageError,
     StoreUnusable,
     TargetNotFound,
+    UserConflict,
     VersionConflict,
 )
-from feedback_core.model.filters import Filter
-from feedback_core.model.items import CATEGORIES, Category, Event, Item, Rating
+from feedback_core.model.filters import Filter, ReviewFilter
+from feedback_core.model.items import CATEGORIES, Category, Event, Item, Rating, Review, Status
 from feedback_core.model.messages import Message, MessagePage, Session, SessionPage
-from feedback_core.model.results import ExportPage, HistoryPage, Imported, Row, RowPage, Stats
+from feedback_core.model.results import (
+    Comparison,
+    ExportPage,
+    HistoryPage,
+    Imported,
+    ReviewPage,
+    ReviewRow,
+    Row,
+    RowPage,
+    Stats,
+    Synced,
+    UserErased,
+)
 from feedback_core.service import FeedbackService
 from feedback_core.store.copying import copy_store
 
@@ -32,6 +45,7 @@ __all__ = [
     "BadPage",
     "Category",
     "Change",
+    "Comparison",
     "Event",
     "ExportPage",
     "FeedbackError",
@@ -49,6 +63,10 @@ __all__ = [
     "ParentNotFound",
     "Rating",
     "Refusal",
+    "Review",
+    "ReviewFilter",
+    "ReviewPage",
+    "ReviewRow",
     "Row",
     "RowPage",
     "ServiceClosed",
@@ -59,9 +77,13 @@ __all__ = [
     "SessionNotFound",
     "SessionPage",
     "Stats",
+    "Status",
     "StorageError",
     "StoreUnusable",
+    "Synced",
     "TargetNotFound",
+    "UserConflict",
+    "UserErased",
     "VersionConflict",
     "copy_store",
 ]

@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TextIO, cast
+from typing import TYPE_CHECKING, Self, TextIO, cast
 
 from pydantic import ConfigDict, SkipValidation, TypeAdapter, validate_call
 
@@ -13,41 +13,61 @@ from feedback_core.delivery.observers import Observation, Observer
 from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
 from feedback_core.formats.imports.files import read_entries
-from feedback_core.formats.messages import IncomingMessage
-from feedback_core.model.categories import Categories
-from feedback_core.model.changes import ChangePage, Cursor, FeedListener, Listing
+from feedback_core.formats.messages import IncomingMessage, SyncedMessage, Tools
+from feedback_core.model.categories import Categories, CategoryId
+from feedback_core.model.changes import Audience, ChangePage, Cursor, FeedListener, Listing
+from feedback_core.model.context import Context, MetadataPatch, MetadataValue
 from feedback_core.model.errors import ServiceClosed
-from feedback_core.model.filters import Filter
-from feedback_core.model.items import Category, Item, Rating
-from feedback_core.model.messages import MessagePage, SessionPage
+from feedback_core.model.filters import (
+    DEFAULT_TEST_PERCENT,
+    CompareBy,
+    ExportOptions,
+    Filter,
+    GroupBy,
+    Percent,
+    ReviewFilter,
+    Split,
+)
+from feedback_core.model.items import Feedback, Item, Rating, Review, Slot, Status, Tags
+from feedback_core.model.messages import MessagePage, ModelName, SessionPage
 from feedback_core.model.paging import DEFAULT_LIMIT, Limit
+from feedback_core.model.placement import with_derived_ids
 from feedback_core.model.results import (
+    Comparison,
     ExportedLine,
     ExportFormat,
     ExportPage,
-    GroupBy,
     HistoryPage,
     Imported,
+    ReviewPage,
     RowPage,
     Stats,
+    Synced,
+    UserErased,
 )
-from feedback_core.model.rules import Delete, Put, check_note
+from feedback_core.model.rules import MAX_CORRECTION_BYTES, Request, check_note, item_value, review_value
 from feedback_core.model.values import Id, Text
-from feedback_core.operations.conversations import append_messages, append_needs, fork_session
+from feedback_core.operations.comparison import compare
+from feedback_core.operations.conversations import append_messages, append_needs
 from feedback_core.operations.erasure import erase_if_idle, erase_session, idle_sessions
 from feedback_core.operations.exports import export_all, export_page
-from feedback_core.operations.feedback import change_item, needs_of
+from feedback_core.operations.feedback import change_feedback, needs_of
+from feedback_core.operations.forks import fork_session
 from feedback_core.operations.history import read_history
 from feedback_core.operations.imports import import_some
-from feedback_core.operations.queries import query_items
+from feedback_core.operations.queries import query_items, query_reviews
 from feedback_core.operations.sessions import list_sessions, read_session
 from feedback_core.operations.stats import count_items
+from feedback_core.operations.sync import sync_messages
+from feedback_core.operations.user_erasure import erase_user, find_traces
+from feedback_core.store.batch import Needs
 from feedback_core.store.database import Args, T, Work
 from feedback_core.store.opening import untouched_snapshot
 from feedback_core.store.store import Store
 from feedback_core.store.tables import SESSION_TABLES
 from feedback_core.store.tables.changes import is_in_log, read_changes
 from feedback_core.store.tables.head import read_head
+from feedback_core.store.writer import Operation
 
 if TYPE_CHECKING:
     from feedback_core.dsh.home import DshHome
@@ -55,8 +75,9 @@ if TYPE_CHECKING:
 Items = list[Item]  # Inside the class, `list` is a method.
 SessionIds = list[str]
 
-_EVERYTHING = Filter()
-_MESSAGES = TypeAdapter(list[IncomingMessage])
+_NO_FILTER = Filter()
+_APPENDED_MESSAGES = TypeAdapter(list[IncomingMessage])
+_SYNCED_MESSAGES = TypeAdapter(list[SyncedMessage])
 _OBSERVER_GRACE_SECONDS = 2.0
 _checked = validate_call(config=ConfigDict(strict=True, defer_build=True))
 
@@ -91,7 +112,7 @@ class FeedbackService:
     """Feedback and conversations on one store. Use it with `async with`, or `open` and `close` it.
 
     Methods raise a `Refusal` when the rules say no, `StorageError` when storage fails, and ValueError for
-    arguments of the wrong shape. Puts, deletes and appends take effect in the order in which they start.
+    arguments of the wrong shape. Writes take effect in the order in which they start.
     """
 
     _store: Store
@@ -102,6 +123,8 @@ class FeedbackService:
         *,
         max_note_bytes: int,
         strict_versions: bool = False,
+        positive_categories: Mapping[str, str] | None = None,
+        negative_categories: Mapping[str, str] | None = None,
         create: bool = True,
         dsh_home: str | os.PathLike[str] | None = None,
         dsh_sidecar: bool = False,
@@ -114,7 +137,9 @@ class FeedbackService:
         if dsh_home is None and (dsh_sidecar or dsh_url):
             raise ValueError("dsh_sidecar and dsh_url need a dsh_home")
         self.max_note_bytes = max_note_bytes
-        self.categories = Categories({}, {})
+        self.categories = Categories(positive_categories or {}, negative_categories or {})
+        if self.categories.are_custom and dsh_home is not None and not dsh_sidecar:
+            raise ValueError("dsh reads only its own categories, so others need dsh_sidecar beside dsh_home")
         self._strict = strict_versions
         self._location, self._create = os.fspath(store), create
         self._dsh_options = (Path(dsh_home), dsh_sidecar, dsh_url) if dsh_home is not None else None
@@ -165,14 +190,15 @@ class FeedbackService:
         """Whether answers across sessions may still lack some of the dsh home."""
         return self._dsh is not None and self._dsh.indexing
 
-    def observe(self, observer: Observer) -> Callable[[], None]:
+    def observe(self, observer: Observer, *, everything: bool = False) -> Callable[[], None]:
         """Calls a function or coroutine function with each later `Change`, after its commit and in order.
 
-        An observer cannot delay, fail or undo a change. Returns the function that ends the observation.
+        `everything` adds raters' items and reviews. An observer cannot delay, fail or undo a change.
+        Returns the function that ends the observation.
         """
         if self._closing:
             raise ServiceClosed
-        observation = Observation(self._store, observer)
+        observation = Observation(self._store, observer, Audience(everything=everything))
         self._observations.add(observation)
 
         def stop() -> None:
@@ -183,15 +209,15 @@ class FeedbackService:
 
     # Feedback
 
-    async def list(self, session_id: str) -> Items:
-        return (await self.listing(session_id)).items
+    async def list(self, session_id: str, *, rater: str | None = None) -> Items:
+        return (await self.listing(session_id, rater=rater)).items
 
     @_checked
-    async def listing(self, session_id: Id) -> Listing:
-        """The session's items, with the cursor at which they were true."""
+    async def listing(self, session_id: Id, *, rater: Id | None = None) -> Listing:
+        """The session's shared items, or one rater's, with the cursor at which they were true."""
         with self._call:
             await self._catch_up(session_id)
-            return await self._store.lists.read(session_id)
+            return await self._store.lists.read(session_id, rater)
 
     @_checked
     async def put(
@@ -202,60 +228,136 @@ class FeedbackService:
         *,
         if_version: Text | None,
         note: Text | None = None,
-        category: Category | None = None,
+        category: CategoryId | None = None,
+        rater: Id | None = None,
         actor: Id | None = None,
     ) -> Item:
+        is_retired = category is not None and category not in self.categories.accepted
         check_note(note, self.max_note_bytes)
-        request = Put(session_id, message_id, if_version, rating, note, category, self._strict)
+        value = item_value(rating, note, category)
+        request = Request(Slot(session_id, message_id, rater), if_version, value, self._strict, is_retired)
         return cast(Item, await self._change(request, actor))
 
     @_checked
     async def delete(
+        self,
+        session_id: Id,
+        message_id: Id,
+        *,
+        if_version: Text | None,
+        rater: Id | None = None,
+        actor: Id | None = None,
+    ) -> None:
+        await self._change(Request(Slot(session_id, message_id, rater), if_version), actor)
+
+    @_checked
+    async def put_review(
+        self,
+        session_id: Id,
+        message_id: Id,
+        status: Status,
+        *,
+        if_version: Text | None,
+        verdict: Rating | None = None,
+        correction: Text | None = None,
+        comment: Text | None = None,
+        tags: Tags | None = None,
+        assignee: Id | None = None,
+        actor: Id | None = None,
+    ) -> Review:
+        check_note(comment, self.max_note_bytes)
+        check_note(correction, MAX_CORRECTION_BYTES)
+        value = review_value(status, verdict, correction, comment, tags, assignee)
+        request = Request(Slot(session_id, message_id, is_review=True), if_version, value, self._strict)
+        return cast(Review, await self._change(request, actor))
+
+    @_checked
+    async def delete_review(
         self, session_id: Id, message_id: Id, *, if_version: Text | None, actor: Id | None = None
     ) -> None:
-        await self._change(Delete(session_id, message_id, if_version), actor)
+        await self._change(Request(Slot(session_id, message_id, is_review=True), if_version), actor)
 
-    async def _change(self, request: Put | Delete, actor: str | None) -> Item | None:
+    async def _change(self, request: Request, actor: str | None) -> Feedback | None:
         with self._call:
             if self._dsh and (decision := await self._dsh.change(request, actor)):
-                return decision.item
-            return await self._store.writer.submit(needs_of(request), change_item, request, actor)
+                return decision.feedback
+            return await self._store.writer.submit(needs_of(request.slot), change_feedback, request, actor)
 
     # Conversations
+
+    @_checked
+    async def sync(
+        self,
+        session_id: Id,
+        messages: SkipValidation[Sequence[object]],
+        *,
+        title: Text | None = None,
+        model: ModelName | None = None,
+        user_id: Id | None = None,
+        metadata: MetadataPatch | None = None,
+        tools: Tools | None = None,
+    ) -> Synced:
+        """Takes a whole conversation as it stands, in any SDK's format, creating the session if need be."""
+        drafts = with_derived_ids(_SYNCED_MESSAGES.validate_python(messages))
+        context = Context(title, user_id, metadata, tools)
+        needs = Needs(session_id, messages=[draft.id for draft in drafts])
+        return await self._write(needs, sync_messages, session_id, drafts, model, context)
 
     @_checked
     async def append(
         self,
         session_id: Id,
-        messages: SkipValidation[Sequence[IncomingMessage | Mapping[str, Any]]],
+        messages: SkipValidation[Sequence[object]],
         *,
         title: Text | None = None,
+        user_id: Id | None = None,
+        metadata: MetadataPatch | None = None,
+        tools: Tools | None = None,
     ) -> int:
         """Adds the messages that are new, creating the session if need be; returns how many there were."""
-        drafts = _MESSAGES.validate_python(messages)
+        drafts = _APPENDED_MESSAGES.validate_python(messages)
+        context = Context(title, user_id, metadata, tools)
+        return await self._write(
+            append_needs(session_id, drafts), append_messages, session_id, drafts, context
+        )
+
+    async def _write(self, needs: Needs, operation: Operation[*Args, T], *args: *Args) -> T:
         with self._call:
-            await self._catch_up(session_id)
-            needs = append_needs(session_id, drafts)
-            return await self._store.writer.submit(needs, append_messages, session_id, drafts, title)
+            await self._catch_up(needs.session_id)
+            return await self._store.writer.submit(needs, operation, *args)
 
     @_checked
-    async def fork(self, session_id: Id, new_session_id: Id, *, through_message_id: Id | None = None) -> None:
+    async def fork(
+        self,
+        session_id: Id,
+        new_session_id: Id,
+        *,
+        through_message_id: Id | None = None,
+        user_id: Id | None = None,
+    ) -> None:
         with self._call:
             await self._catch_up(session_id)
             await self._catch_up(new_session_id)
             await self._store.writer.submit_alone(
-                fork_session, session_id, new_session_id, through_message_id
+                fork_session, session_id, new_session_id, through_message_id, user_id
             )
 
     @_checked
     async def read(
-        self, session_id: Id, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None
+        self,
+        session_id: Id,
+        *,
+        through_message_id: Id | None = None,
+        limit: Limit = DEFAULT_LIMIT,
+        page: str | None = None,
     ) -> MessagePage:
-        return await self._read(session_id, read_session, session_id, limit, page)
+        return await self._read(session_id, read_session, session_id, through_message_id, limit, page)
 
     @_checked
-    async def sessions(self, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None) -> SessionPage:
-        return await self._read(None, list_sessions, limit, page)
+    async def sessions(
+        self, *, user_id: Id | None = None, limit: Limit = DEFAULT_LIMIT, page: str | None = None
+    ) -> SessionPage:
+        return await self._read(None, list_sessions, user_id, limit, page)
 
     @_checked
     async def erase(self, session_id: Id) -> SessionIds:
@@ -263,10 +365,23 @@ class FeedbackService:
         with self._call:
             await self._catch_up(session_id)
             forks = await self._store.writer.submit_alone(erase_session, session_id)
-            await self._store.database.scrub()
-            if self._dsh:
-                self._dsh.sync_soon(session_id)  # It may have hidden a log of the same id.
+            await self._finish_erasing([session_id])
             return forks
+
+    @_checked
+    async def erase_user(self, user_id: Id) -> UserErased:
+        """Removes a person's sessions for good, and their feedback and name from all others."""
+        with self._call:
+            traces = await self._store.read(find_traces, user_id, slow=True)
+            erased = await self._store.writer.submit_alone(erase_user, user_id, traces)
+            await self._finish_erasing(erased.session_ids)
+            return {"sessions": len(erased.session_ids), "forks": erased.forks, "external": erased.external}
+
+    async def _finish_erasing(self, session_ids: Sequence[str]) -> None:
+        await self._store.database.scrub()
+        if self._dsh:
+            for session_id in session_ids:
+                self._dsh.sync_soon(session_id)  # It may have hidden a log of the same id.
 
     @_checked
     async def prune(self, idle_since: int, *, dry_run: bool = False) -> AsyncGenerator[str]:
@@ -303,31 +418,49 @@ class FeedbackService:
         session_id: Id,
         message_id: Id | None = None,
         *,
+        everything: bool = False,
         limit: Limit = DEFAULT_LIMIT,
         page: str | None = None,
     ) -> HistoryPage:
-        return await self._read(session_id, read_history, session_id, message_id, limit, page)
+        audience = Audience(session_id, everything=everything)
+        return await self._read(session_id, read_history, audience, message_id, limit, page)
 
     @_checked
     async def query(
-        self, filter: Filter = _EVERYTHING, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None
+        self, filter: Filter = _NO_FILTER, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None
     ) -> RowPage:
         return await self._read(filter.session_id, query_items, filter, limit, page)
 
     @_checked
-    async def stats(self, filter: Filter = _EVERYTHING, *, group_by: GroupBy | None = None) -> Stats:
+    async def reviews(
+        self, filter: ReviewFilter = _NO_FILTER, *, limit: Limit = DEFAULT_LIMIT, page: str | None = None
+    ) -> ReviewPage:
+        return await self._read(filter.session_id, query_reviews, filter, limit, page)
+
+    @_checked
+    async def stats(self, filter: Filter = _NO_FILTER, *, group_by: GroupBy | None = None) -> Stats:
         return await self._read(filter.session_id, count_items, filter, group_by)
+
+    @_checked
+    async def compare(
+        self, by: CompareBy, a: MetadataValue, b: MetadataValue, filter: Filter = _NO_FILTER
+    ) -> Comparison:
+        return await self._read(filter.session_id, compare, filter, by, str(a), str(b))
 
     @_checked
     async def export(
         self,
         format: ExportFormat,
-        filter: Filter = _EVERYTHING,
+        filter: Filter = _NO_FILTER,
         *,
+        ids: bool = False,
+        split: Split | None = None,
+        test_percent: Percent = DEFAULT_TEST_PERCENT,
         limit: Limit = DEFAULT_LIMIT,
         page: str | None = None,
     ) -> ExportPage:
-        return await self._read(filter.session_id, export_page, filter, format, limit, page)
+        options = ExportOptions(format, ids, split, test_percent)
+        return await self._read(filter.session_id, export_page, filter, options, limit, page)
 
     # For the gateway and its commands. Programs may not rely on these.
 
@@ -343,9 +476,9 @@ class FeedbackService:
     async def can_resume(self, cursor: Cursor) -> bool:
         return await self._store.database.look_up(is_in_log, cursor)
 
-    async def changes_after(self, cursor: Cursor, session_id: str | None) -> ChangePage | None:
-        """The next changes of one session or of all; None if the cursor is not in this store's history."""
-        return await self._store.database.read(read_changes, cursor, session_id)
+    async def changes_after(self, cursor: Cursor, audience: Audience) -> ChangePage | None:
+        """The next changes that the audience sees; None if the cursor is not in this store's history."""
+        return await self._store.database.read(read_changes, cursor, audience)
 
     def listen(self, listener: FeedListener, on_commit: Callable[[int], None]) -> Cursor:
         """Announces every change after the returned cursor, and the number of writes in each commit."""
@@ -356,11 +489,11 @@ class FeedbackService:
     def stop_listening(self, listener: FeedListener) -> None:
         self._store.feed.listeners.remove(listener)
 
-    async def export_all(self, format: ExportFormat, filter: Filter) -> AsyncGenerator[ExportedLine]:
+    async def export_all(self, filter: Filter, options: ExportOptions) -> AsyncGenerator[ExportedLine]:
         """Every row of an export, from one snapshot."""
         async with (
             self._store.database.snapshot() as sql,
-            aclosing(export_all(sql, filter, format)) as lines,
+            aclosing(export_all(sql, filter, options)) as lines,
         ):
             await read_head(sql)
             async for line in lines:

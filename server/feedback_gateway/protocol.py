@@ -31,6 +31,14 @@ class RpcError(FeedbackError):
         super().__init__(message)
         self.code, self.message, self.data = int(code), message, data
 
+    def __str__(self) -> str:
+        """With what was wrong with the params, which the message alone does not say."""
+        if self.code != Code.INVALID_PARAMS or not isinstance(self.data, list):
+            return self.message
+        return f"{self.message}: " + "; ".join(
+            f"{each['path']}: {each['message']}".lstrip(": ") for each in self.data
+        )
+
     def to_json(self) -> Json:
         error: Json = {"code": self.code, "message": self.message}
         return error if self.data is None else error | {"data": self.data}

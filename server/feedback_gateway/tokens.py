@@ -19,8 +19,12 @@ def mint_token(
     scopes: Iterable[Scope],
     sessions: Iterable[str] | Literal["*"],
     ttl: int = 3600,
+    personal: bool = False,
 ) -> str:
-    """A token that lets `sub` use those scopes on those sessions for `ttl` seconds."""
+    """A token that lets `sub` use those scopes on those sessions for `ttl` seconds.
+
+    A `personal` one works on `sub`'s own items, and not on the shared ones.
+    """
     check_secret(secret)
     wanted = list(scopes)
     if not set(wanted) <= set(SCOPES):
@@ -35,4 +39,4 @@ def mint_token(
         "scope": " ".join(wanted),
         "sessions": "*" if sessions == "*" else [check_id(session_id) for session_id in sessions],
     }
-    return jwt.encode(claims, secret, ALGORITHM)
+    return jwt.encode(claims | ({"personal": True} if personal else {}), secret, ALGORITHM)

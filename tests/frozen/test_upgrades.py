@@ -68,7 +68,7 @@ def later_release(monkeypatch):
 
 
 def running_script(text):
-    return lambda sql: sql.run_script(text)
+    return lambda sql, _report: sql.run_script(text)
 
 
 @pytest.fixture
@@ -141,14 +141,15 @@ async def test_a_long_migration_shows_progress(backend, open_service, later_rele
     await open_service()
     go_on = threading.Event()
 
-    async def slow(sql):
+    async def slow(sql, report):
+        report("half of the rows")
         go_on.wait(TIMEOUT) if backend == "sqlite" else await eventually(go_on.is_set)
 
     monkeypatch.setattr(migration, "PROGRESS_SECONDS", 0.01)
     later_release(slow)
     with caplog.at_level(logging.INFO):
         opening = asyncio.create_task(open_service())
-        await eventually(lambda: "step 1 of 1" in caplog.text)
+        await eventually(lambda: "step 1 of 1, half of the rows" in caplog.text)
     go_on.set()
     await soon(opening)
 

@@ -23,7 +23,7 @@ async def test_services_that_open_together_make_one_store(open_service, admin):
 
 
 async def test_a_creation_that_fails_leaves_nothing_behind(open_service, admin, monkeypatch):
-    failing = [lambda sql: sql.run_script("SELECT FROM nowhere")]
+    failing = [lambda sql, _report: sql.run_script("SELECT FROM nowhere")]
     monkeypatch.setattr(migration, "MIGRATIONS", [*migration.MIGRATIONS[:-1], failing])
     with pytest.raises(StoreUnusable, match="nowhere"):
         await open_service()

@@ -5,7 +5,7 @@ import inspect
 import logging
 from collections.abc import Callable
 
-from feedback_core.model.changes import Change
+from feedback_core.model.changes import Audience, Change
 from feedback_core.model.errors import StorageError
 from feedback_core.store.feed import RETRY_SECONDS
 from feedback_core.store.store import Store
@@ -19,7 +19,8 @@ Observer = Callable[[Change], object]
 class Observation:
     """Reads the log at its observer's own pace, so a slow observer delays nobody and misses nothing."""
 
-    def __init__(self, store: Store, observer: Observer) -> None:
+    def __init__(self, store: Store, observer: Observer, audience: Audience) -> None:
+        self._audience = audience
         self._store = store
         self._observer = observer
         self._cursor = store.feed.cursor
@@ -45,7 +46,7 @@ class Observation:
         while True:
             seen = feed.cursor
             try:
-                page = await self._store.database.read(read_changes, self._cursor, None)
+                page = await self._store.database.read(read_changes, self._cursor, self._audience)
             except StorageError:
                 await asyncio.sleep(RETRY_SECONDS)
                 continue

@@ -10,10 +10,10 @@ from feedback_core.dsh.checkpoint import Checkpoint
 from feedback_core.dsh.container import encode, read_batches
 from feedback_core.dsh.paths import LogFile
 from feedback_core.model.errors import SessionLocked
-from feedback_core.model.items import Event
+from feedback_core.model.values import Json
 
 
-def append_event(log: LogFile, end: Checkpoint, event: Event) -> None:
+def append_event(log: LogFile, end: Checkpoint, event: Json) -> None:
     """Repairs a torn tail as dsh does, appends, and syncs. A failure leaves the file as it was."""
     with log.path.open("r+b", buffering=0) as file:
         descriptor = file.fileno()

@@ -4,8 +4,9 @@ import re
 from typing import Any, NamedTuple, TypeGuard, cast
 
 from feedback_core.formats.messages import check_storable, tool_result
+from feedback_core.model.changes import ChangeType
 from feedback_core.model.errors import LogUnreadable
-from feedback_core.model.items import CATEGORIES, RATINGS, Item
+from feedback_core.model.items import CATEGORIES, RATINGS, Feedback, Item, Slot
 from feedback_core.model.messages import Block, Draft, Role
 from feedback_core.model.rules import is_blank
 from feedback_core.model.values import MAX_TIME, Json, check_id
@@ -48,7 +49,7 @@ class FeedbackEvent(NamedTuple):
 Entry = MessageEvent | TitleEvent | FeedbackEvent
 
 
-def identity_of(message_id: str, item: Item | None, time: int) -> Identity:
+def identity_of(message_id: str, item: Feedback | None, time: int) -> Identity:
     """Recognises a feedback event that is read again. Its `seq` would not: conversion changes that."""
     return message_id, item["version"] if item else time
 
@@ -158,3 +159,14 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError
     return value
+
+
+def feedback_row(slot: Slot, item: Feedback | None, seq: int, time: int) -> Json:
+    """The event that leaves the message with `item`, or with none."""
+    data = {"sessionId": slot.session_id, **({"item": item} if item else {"messageId": slot.message_id})}
+    return {
+        "type": ChangeType.of(slot, is_put=item is not None).value,
+        "seq": seq,
+        "time": time,
+        "data": data,
+    }

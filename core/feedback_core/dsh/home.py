@@ -11,9 +11,9 @@ from feedback_core.dsh.indexer import Indexer
 from feedback_core.dsh.locks import SessionLocks
 from feedback_core.dsh.paths import LogFile
 from feedback_core.dsh.sync import Syncer
-from feedback_core.dsh.writes import FeedbackWriter
+from feedback_core.dsh.writes import LogWrites
 from feedback_core.model.errors import FeedbackError
-from feedback_core.model.rules import Decision, Delete, Put
+from feedback_core.model.rules import Decision, Request
 from feedback_core.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class DshHome:
         self._host = host
         self._locks = SessionLocks()
         self._syncer = Syncer(store, path)
-        self._writer = FeedbackWriter(store, self._syncer, host, sidecar)
+        self._writes = LogWrites(store, self._syncer, host, sidecar)
         self._indexer = Indexer(path, store.database, self._syncer.old_file, self._sync)
 
     @classmethod
@@ -46,7 +46,7 @@ class DshHome:
 
     async def catch_up(self, session_id: str) -> None:
         """Looks first where the log last was. The indexer finds a duplicate in another project."""
-        if session_id in self._writer.waiting_for_host and self._syncer.cached(session_id):
+        if session_id in self._writes.waiting_for_host and self._syncer.cached(session_id):
             return  # That change has just caught up, and a stalled host would keep us waiting for its lock.
         async with self._locks.of(session_id):
             await self._syncer.sync(session_id, near=self._syncer.last_log(session_id))
@@ -55,14 +55,14 @@ class DshHome:
         async with self._locks.of(session_id):
             await self._syncer.sync(session_id, near=near)
 
-    async def change(self, request: Put | Delete, actor: str | None) -> Decision | None:
+    async def change(self, request: Request, actor: str | None) -> Decision | None:
         """None if the session is not a log of this home."""
-        id, syncer = request.session_id, self._syncer
+        id, syncer = request.slot.session_id, self._syncer
         async with self._locks.of(id):
             synced = syncer.cached(id) or await syncer.sync(id, near=syncer.last_log(id))
             if synced is None:
                 return None
-            writing = asyncio.create_task(self._writer.change(synced, request, actor))
+            writing = asyncio.create_task(self._writes.change(synced, request, actor))
             try:
                 return await asyncio.shield(writing)
             finally:

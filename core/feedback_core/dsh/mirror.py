@@ -13,7 +13,8 @@ from feedback_core.dsh.events import FeedbackEvent, Identity, MessageEvent, iden
 from feedback_core.dsh.header import Header
 from feedback_core.dsh.reading import Step, Survey
 from feedback_core.model.changes import Origin
-from feedback_core.model.items import Item
+from feedback_core.model.context import Context
+from feedback_core.model.items import Feedback, Slot
 from feedback_core.store import mirrors
 from feedback_core.store.batch import Needs, WriteBatch
 from feedback_core.store.mirrors import LoggedChange, Mirror
@@ -26,7 +27,7 @@ class OwnChange(NamedTuple):
     """A change that a caller of ours made in the log, with its actor, which only the store can keep."""
 
     message_id: str
-    item: Item | None
+    item: Feedback | None
     actor: str | None
 
     def matches(self, event: FeedbackEvent) -> bool:
@@ -35,7 +36,7 @@ class OwnChange(NamedTuple):
 
 
 def identity_of_logged(change: LoggedChange) -> Identity:
-    return identity_of(change.message_id, change.item, change.time)
+    return identity_of(change.slot.message_id, change.value, change.time)
 
 
 async def start_mirror(
@@ -46,20 +47,20 @@ async def start_mirror(
         await mirrors.drop_mirror(batch, old, reset=False)
     session = await mirrors.add_mirror(batch, new, header.created_at, header.parent_id)
 
-    logged = await mirrors.logged_changes(batch.sql, new)
-    rated = [change.message_id for change in logged]
-    await batch.load(Needs(session.id, items=rated))
+    logged = await mirrors.logged_changes(batch.sql, new, everything=True)
+    slots = [change.slot for change in logged]
+    await batch.load(Needs(session.id, slots=slots))
     for change in logged:
         # The file is the authority: an event that an older copy of it lacks no longer counts.
         is_in_file = survey is not None and identity_of_logged(change) in survey.feedback
-        withdrawn = change.origin in IN_THE_LOG and not is_in_file
+        withdrawn = change.slot.is_shared and change.origin in IN_THE_LOG and not is_in_file
         if withdrawn != change.withdrawn:
             replaced = True
             await mirrors.set_withdrawn(batch, change, withdrawn)
         if not withdrawn:
-            _restore(batch, session, change, None)
+            _restore(batch, session, change, change.model)
     # Items that come back are no new changes, but subscribers were told to drop them.
-    if replaced if old else any(batch.items.get(session.id, id).item for id in rated):
+    if replaced if old else any(map(batch.feedback.get, slots)):
         batch.log.add_reset(session.id, batch.now)
 
 
@@ -70,21 +71,23 @@ async def mirror_step(
     feedback = [entry for entry in step.entries if isinstance(entry, FeedbackEvent)]
     ids = [entry.draft.id for entry in step.entries if isinstance(entry, MessageEvent)]
     ids += [event.message_id for event in feedback]
-    await batch.load(Needs(mirror.id, messages=ids, items=ids))
+    await batch.load(Needs(mirror.id, messages=ids, slots=[Slot(mirror.id, id) for id in ids]))
     others = [event for event in feedback if not (own_change and own_change.matches(event))]
     reinstated = await _reinstate(batch, mirror, session, others)
     for entry in step.entries:
         if isinstance(entry, MessageEvent):
             _add_message(batch, session, entry)
         elif not isinstance(entry, FeedbackEvent):
-            batch.sessions.set_title(session, entry.title)
+            batch.sessions.set_context(session, Context(title=entry.title))
         elif entry.identity not in reinstated and not (
             entry.seq < step.checkpoint.reread_until and entry.identity in known
         ):
-            item, origin, actor = entry.item, Origin.LOG, None
+            item: Feedback | None = entry.item
+            origin, actor = Origin.LOG, None
             if own_change and own_change.matches(entry):
                 item, origin, actor, own_change = own_change.item, Origin.CALL, own_change.actor, None
-            batch.log_item(session, entry.message_id, item, origin, actor, entry.seq, entry.time)
+            session.next_seq = entry.seq
+            batch.log_feedback(session, Slot(session.id, entry.message_id), item, origin, actor, entry.time)
     session.next_seq = step.checkpoint.next_seq
     mirrors.save_checkpoint(batch, session, step.checkpoint.encode())
 
@@ -98,29 +101,29 @@ async def _reinstate(
     """
     identities = {event.identity for event in events}
     rated = {event.message_id for event in events}
-    withdrawn = await mirrors.logged_changes(batch.sql, mirror, rated, withdrawn=True)
+    withdrawn = await mirrors.withdrawn_changes(batch.sql, mirror, rated)
     returned = [change for change in withdrawn if identity_of_logged(change) in identities]
     if not returned:
         return set()
     for change in returned:
         await mirrors.set_withdrawn(batch, change, False)
-        _restore(batch, session, change._replace(item=None), None)
-    affected = {change.message_id for change in returned}
-    for change in await mirrors.logged_changes(batch.sql, mirror, affected, withdrawn=False):
-        message = batch.messages.get(session.id, change.message_id)
-        _restore(batch, session, change, message.model if message else None)
+        _restore(batch, session, change._replace(value=None), None)
+    affected = {change.slot.message_id for change in returned}
+    for change in await mirrors.logged_changes(batch.sql, mirror, affected):
+        if not change.withdrawn:
+            message = batch.messages.get(session.id, change.slot.message_id)
+            _restore(batch, session, change, message.model if message else None)
     batch.log.add_reset(session.id, batch.now)
     return set(map(identity_of_logged, returned))
 
 
 def _restore(batch: WriteBatch, session: SessionRow, change: LoggedChange, model: str | None) -> None:
-    batch.items.set(session, change.message_id, change.item, change.position, model)
+    batch.feedback.set(session, change.slot, change.value, change.position, change.actor, model)
 
 
 def _add_message(batch: WriteBatch, session: SessionRow, event: MessageEvent) -> None:
     if batch.messages.get(session.id, event.draft.id):
         return  # A rewrite under the same id. We keep the conversation as people saw it.
-    message = batch.messages.add(session, event.draft, session.latest_id, event.seq)
-    state = batch.items.get(session.id, message.id)
-    if state.row and message.model:  # Its item came first, when the model was not yet known.
-        batch.items.set(session, message.id, state.item, state.row.position, message.model)
+    session.next_seq = event.seq
+    message = batch.messages.append(session, event.draft, session.latest_id, metadata={})
+    batch.feedback.set_model(session, Slot(session.id, message.id), message.model)  # Its item may come first.

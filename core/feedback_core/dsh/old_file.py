@@ -15,7 +15,7 @@ from feedback_core.dsh.parsing import parse_json
 from feedback_core.dsh.paths import Stamp
 from feedback_core.model.changes import Origin
 from feedback_core.model.errors import LogUnreadable
-from feedback_core.model.items import Item
+from feedback_core.model.items import Item, Slot
 from feedback_core.model.messages import digest_of
 from feedback_core.store.batch import Needs, WriteBatch
 from feedback_core.store.mirrors import LoggedChange, Mirror, load_mirror, logged_changes, save_checkpoint
@@ -88,27 +88,27 @@ async def mirror_old_items(batch: WriteBatch, mirror: Mirror, old: OldItems, che
     histories: defaultdict[str, list[LoggedChange]] = defaultdict(list)  # The newest change first.
     for change in reversed(logged):
         if not change.withdrawn:
-            histories[change.message_id].append(change)
+            histories[change.slot.message_id].append(change)
     items = {item["messageId"]: item for item in old.items}
     ids = [*items, *histories]
-    await batch.load(Needs(session.id, messages=ids, items=ids))
+    await batch.load(Needs(session.id, messages=ids, slots=[Slot(session.id, id) for id in ids]))
     for message_id, item in items.items():
-        history = histories[message_id]
+        slot, history = Slot(session.id, message_id), histories[message_id]
         last = next((change for change in history if not _is_removal(change)), None)
         if (message_id, item["version"]) not in known and (not last or last.time < item["updatedAt"]):
-            batch.log_item(session, message_id, item, Origin.OLD_FILE, None, None, item["updatedAt"])
-        elif last and last.item and _is_removal(history[0]):  # The file takes its removal back.
-            batch.log_item(session, message_id, last.item, Origin.OLD_FILE, last.actor, None, last.time)
+            batch.log_feedback(session, slot, item, Origin.OLD_FILE, None, item["updatedAt"])
+        elif last and last.value and _is_removal(history[0]):  # The file takes its removal back.
+            batch.log_feedback(session, slot, last.value, Origin.OLD_FILE, last.actor, last.time)
     for message_id, history in histories.items():
         if old.whole and message_id not in items and _stems_from_the_file(history):
-            batch.log_item(session, message_id, None, Origin.OLD_FILE, None, None, batch.now)
+            batch.log_feedback(session, Slot(session.id, message_id), None, Origin.OLD_FILE, None)
     save_checkpoint(batch, session, checkpoint.encode())
 
 
 def _is_removal(change: LoggedChange) -> bool:
-    return change.origin == Origin.OLD_FILE and change.item is None
+    return change.origin == Origin.OLD_FILE and change.value is None
 
 
 def _stems_from_the_file(history: list[LoggedChange]) -> bool:
     """Whether the message has the file's item or an edit of it. One made after a delete is another."""
-    return any(change.origin == Origin.OLD_FILE for change in takewhile(lambda each: each.item, history))
+    return any(change.origin == Origin.OLD_FILE for change in takewhile(lambda each: each.value, history))

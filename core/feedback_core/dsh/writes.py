@@ -4,7 +4,7 @@ import asyncio
 import uuid
 
 from feedback_core.dsh.appending import append_event, make_durable
-from feedback_core.dsh.events import is_item
+from feedback_core.dsh.events import feedback_row, is_item
 from feedback_core.dsh.host import Host
 from feedback_core.dsh.locks import CAN_LOCK, dsh_lock, gateways_lock
 from feedback_core.dsh.mirror import IN_THE_LOG, OwnChange
@@ -12,8 +12,8 @@ from feedback_core.dsh.reading import Diverged, Step, read_added
 from feedback_core.dsh.sync import Synced, Syncer
 from feedback_core.model.changes import Origin
 from feedback_core.model.errors import SessionLocked, SessionNotFound, StorageError, VersionConflict
-from feedback_core.model.items import Item, feedback_event
-from feedback_core.model.rules import Decision, Delete, Put, decide
+from feedback_core.model.items import CATEGORIES, Feedback, Item
+from feedback_core.model.rules import ANY_VERSION, Decision, Request, decide
 from feedback_core.model.values import Json, now_ms
 from feedback_core.operations.feedback import decide_in, needs_of
 from feedback_core.store.batch import WriteBatch
@@ -26,7 +26,7 @@ _ATTEMPTS = 5
 _LOCK_WAIT_SECONDS = 0.05  # dsh holds a closed session's lock only for one call of its own.
 
 
-class FeedbackWriter:
+class LogWrites:
     """The caller holds this process's lock on the session. Each way checks that `synced` is current."""
 
     def __init__(self, store: Store, syncer: Syncer, host: Host | None, sidecar: bool) -> None:
@@ -34,7 +34,7 @@ class FeedbackWriter:
         self._sidecar = sidecar or not CAN_LOCK
         self.waiting_for_host: set[str] = set()
 
-    async def change(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
+    async def change(self, synced: Synced, request: Request, actor: str | None) -> Decision:
         try:
             async with gateways_lock(synced.log.directory):
                 for _ in range(_ATTEMPTS):
@@ -46,8 +46,8 @@ class FeedbackWriter:
             raise StorageError(f"the dsh log cannot be written: {error}") from None
         raise SessionLocked("another program keeps changing this session")
 
-    async def _change(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
-        if self._sidecar or synced.log.format < FIRST_WRITABLE_FORMAT:
+    async def _change(self, synced: Synced, request: Request, actor: str | None) -> Decision:
+        if self._sidecar or synced.log.format < FIRST_WRITABLE_FORMAT or not _dsh_can_hold(request):
             return await self._keep_beside(synced, request, actor)
         async with dsh_lock(synced.log.directory, 0 if self._host else _LOCK_WAIT_SECONDS) as held:
             if held:
@@ -62,11 +62,11 @@ class FeedbackWriter:
         return await self._forward(self._host, await self._sync(synced), request, actor)
 
     async def _append(
-        self, synced: Synced, request: Put | Delete, actor: str | None
+        self, synced: Synced, request: Request, actor: str | None
     ) -> tuple[Decision, list[Step]]:
         if synced.log.format < FIRST_WRITABLE_FORMAT:
             raise Raced
-        target, now = await self._store.read(read_target, synced.mirror, request.message_id), now_ms()
+        target, now = await self._store.read(read_target, synced.mirror, request.slot.message_id), now_ms()
         decision = decide(request, target.rateable, target.item, now, str(uuid.uuid4()))
         if not decision.changed:
             await asyncio.to_thread(make_durable, synced.log.path)
@@ -74,46 +74,42 @@ class FeedbackWriter:
 
         def write() -> list[Step]:
             append_event(synced.log, synced.end, event)
-            return read_added(synced.log, request.session_id, synced.end)
+            return read_added(synced.log, request.slot.session_id, synced.end)
 
-        event = feedback_event(
-            request.session_id, request.message_id, decision.item, synced.end.next_seq, now
-        )
+        event = feedback_row(request.slot, decision.feedback, synced.end.next_seq, now)
         steps = await asyncio.to_thread(write)
-        self._syncer.own_changes[request.session_id] = OwnChange(request.message_id, decision.item, actor)
+        self._syncer.own_changes[request.slot.session_id] = OwnChange(
+            request.slot.message_id, decision.feedback, actor
+        )
         return decision, steps
 
-    async def _keep_beside(self, synced: Synced, request: Put | Delete, actor: str | None) -> Decision:
+    async def _keep_beside(self, synced: Synced, request: Request, actor: str | None) -> Decision:
         await asyncio.to_thread(make_durable, synced.log.path)  # Or a crash could leave feedback on nothing.
         return await self._store.writer.submit_alone(_record_beside, synced.mirror, request, actor)
 
-    async def _forward(
-        self, host: Host, synced: Synced, request: Put | Delete, actor: str | None
-    ) -> Decision:
+    async def _forward(self, host: Host, synced: Synced, request: Request, actor: str | None) -> Decision:
         """Our rules decide. dsh is then asked to make that change, against the version that it knows."""
-        rateable, current = await self._store.read(read_target, synced.mirror, request.message_id)
+        rateable, current = await self._store.read(read_target, synced.mirror, request.slot.message_id)
         # A live session's newest answer may not be in its file yet, so let dsh judge a first rating.
-        is_first = current is None and request.if_version is None
+        is_first = current is None and request.if_version in (None, ANY_VERSION)
         decision = decide(request, rateable or is_first, current, now_ms(), "")
         if not decision.changed:
             await asyncio.to_thread(make_durable, synced.log.path)
             return decision
 
         database = self._store.database
-        position, logged = await database.look_up(_last_in_log, synced.mirror, request.message_id)
-        if logged is None and isinstance(request, Delete):
+        position, logged = await database.look_up(_last_in_log, synced.mirror, request.slot.message_id)
+        if logged is None and request.value is None:
             return await self._keep_beside(synced, request, actor)  # dsh would see nothing to delete.
-        self.waiting_for_host.add(request.session_id)
+        self.waiting_for_host.add(request.slot.session_id)
         try:
-            value = await host.call(
-                "put" if isinstance(request, Put) else "delete", _host_params(request, logged)
-            )
+            value = await host.call("put" if request.value else "delete", _host_params(request, logged))
         except VersionConflict:
             raise Raced from None
         finally:
-            self.waiting_for_host.remove(request.session_id)
+            self.waiting_for_host.remove(request.slot.session_id)
         item: Item | None = None
-        if isinstance(request, Put):
+        if request.value:
             if not is_item(value):
                 raise StorageError("the dsh host answered with an invalid item")
             if logged and value["version"] == logged["version"]:
@@ -121,9 +117,9 @@ class FeedbackWriter:
             item = value  # dsh does not know of an item kept beside the log, whose times carry on.
             item["createdAt"] = current["createdAt"] if current else item["updatedAt"]
             item["updatedAt"] = max(item["updatedAt"], current["updatedAt"] if current else 0)
-        self._syncer.own_changes[request.session_id] = OwnChange(request.message_id, item, actor)
+        self._syncer.own_changes[request.slot.session_id] = OwnChange(request.slot.message_id, item, actor)
         await self._sync(synced)
-        if (await database.look_up(_last_in_log, synced.mirror, request.message_id))[0] == position:
+        if (await database.look_up(_last_in_log, synced.mirror, request.slot.message_id))[0] == position:
             raise SessionLocked(
                 "the dsh host (--dsh-url) wrote to another log; does it use a copy of this home?"
             )
@@ -138,27 +134,31 @@ class FeedbackWriter:
         return synced
 
 
-def _host_params(request: Put | Delete, logged: Item | None) -> Json:
-    params: Json = {"sessionId": request.session_id, "messageId": request.message_id}
-    if isinstance(request, Put):
-        value = {"rating": request.rating, "note": request.note, "category": request.category}
-        params |= {name: each for name, each in value.items() if each is not None}
+def _dsh_can_hold(request: Request) -> bool:
+    """dsh knows no raters or reviews, and takes a log with a category that it does not know for corrupt."""
+    return request.slot.is_shared and (request.value or {}).get("category") in (None, *CATEGORIES)
+
+
+def _host_params(request: Request, logged: Feedback | None) -> Json:
+    params: Json = {"sessionId": request.slot.session_id, "messageId": request.slot.message_id}
+    params |= {name: each for name, each in (request.value or {}).items() if each is not None}
     return params | {"ifVersion": logged["version"] if logged else None}
 
 
-async def _last_in_log(sql: Sql, mirror: Mirror, message_id: str) -> tuple[int, Item | None]:
+async def _last_in_log(sql: Sql, mirror: Mirror, message_id: str) -> tuple[int, Feedback | None]:
     """The message's last change in the log, which is all that dsh sees: its position, and the item."""
-    changes = await logged_changes(sql, mirror, [message_id], withdrawn=False)
-    last = next((change for change in reversed(changes) if change.origin in IN_THE_LOG), None)
-    return (last.position, last.item) if last else (0, None)
+    changes = await logged_changes(sql, mirror, [message_id])
+    last = next(
+        (change for change in reversed(changes) if change.origin in IN_THE_LOG and not change.withdrawn), None
+    )
+    return (last.position, last.value) if last else (0, None)
 
 
-async def _record_beside(
-    batch: WriteBatch, mirror: Mirror, request: Put | Delete, actor: str | None
-) -> Decision:
+async def _record_beside(batch: WriteBatch, mirror: Mirror, request: Request, actor: str | None) -> Decision:
     session = await load_mirror(batch, mirror)
-    await batch.load(needs_of(request))
+    await batch.load(needs_of(request.slot))
     decision = decide_in(batch, request)
     if decision.changed:
-        batch.log_item(session, request.message_id, decision.item, Origin.BESIDE, actor, None, batch.now)
+        origin = Origin.BESIDE if request.slot.is_shared else Origin.CALL
+        batch.log_feedback(session, request.slot, decision.feedback, origin, actor)
     return decision

@@ -41,16 +41,16 @@ class Categories:
         self.are_custom = bool(positive or negative)
         if not self.are_custom:
             positive = negative = STANDARD_LABELS
-        self.reasons: Reasons = {"positive": _reasons(positive), "negative": _reasons(negative)}
+        self.reasons: Reasons = {"positive": reasons_of(positive), "negative": reasons_of(negative)}
         self.offered = list({**negative, **positive})
         self.accepted = frozenset([*STANDARD_LABELS, *self.offered])
 
 
-def _reasons(labels: Mapping[str, str]) -> list[Reason]:
+def reasons_of(labels: Mapping[str, str]) -> list[Reason]:
     for id, label in labels.items():
         if not re.fullmatch(CATEGORY_PATTERN, id):
             raise ValueError(
-                f"the category id {id!r} must be 1 to 64 of a-z, 0-9, _ and -, starting with a letter or digit"
+                f"the category id {id!r} must be 1 to 64 of a-z, 0-9, _ and -, and start with a-z or 0-9"
             )
         if not re.fullmatch(rf"[^\0-\x1f\ud800-\udfff]{{1,{MAX_LABEL_CHARACTERS}}}", label.strip()):
             raise ValueError(f"the label of {id} must be one line of 1 to {MAX_LABEL_CHARACTERS} characters")

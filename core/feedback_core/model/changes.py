@@ -1,23 +1,46 @@
-"""Changes to feedback as the log holds them, and cursors into the log."""
+"""Changes to feedback as the log holds them, who sees which, and cursors into the log."""
 
 import re
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import orjson
 
-from feedback_core.model.items import Event, Item, feedback_event
+from feedback_core.model.items import Event, Item, Slot
+from feedback_core.model.values import Json
+
+
+class ChangeType(StrEnum):
+    """The values are stored, and are the types of events."""
+
+    PUT = "feedback/message-put"
+    DELETE = "feedback/message-delete"
+    REVIEW_PUT = "review/put"
+    REVIEW_DELETE = "review/delete"
+    RESET = "session/reset"
+    REVISED = "session/revised"  # A rated answer's words have changed. Only telemetry looks for this.
+
+    @classmethod
+    def of(cls, slot: Slot, is_put: bool) -> "ChangeType":
+        if slot.is_review:
+            return cls.REVIEW_PUT if is_put else cls.REVIEW_DELETE
+        return cls.PUT if is_put else cls.DELETE
+
+
+ITEM_CHANGES = (ChangeType.PUT, ChangeType.DELETE)
+REVIEW_CHANGES = (ChangeType.REVIEW_PUT, ChangeType.REVIEW_DELETE)
 
 
 class Origin(StrEnum):
     """How a change came to the store. The values are stored."""
 
-    CALL = "call"  # A put or delete, kept in the store's own session or written to a dsh log.
+    CALL = "call"  # A put or delete that is not BESIDE.
     IMPORT = "import"
     LOG = "log"  # Found in a dsh log.
-    BESIDE = "beside"  # A put or delete, kept beside a dsh log.
+    BESIDE = "beside"  # A put or delete of a shared item, kept beside a dsh log and not in it.
     OLD_FILE = "old-file"  # Found in dsh's storages/message_feedback.json.
+    REWRITE = "rewrite"  # Feedback that followed its words to another id.
 
 
 class Cursor(NamedTuple):
@@ -40,12 +63,14 @@ class Change(NamedTuple):
 
     position: int
     nonce: str
+    type: str  # A ChangeType.
     session_id: str
-    message_id: str | None  # None in a reset.
-    seq: int | None
     time: int
-    value: bytes | None  # The item as JSON; None in a delete.
+    message_id: str | None
+    rater: str | None
+    seq: int | None
     actor: str | None
+    value: bytes | None  # In a put, the item or the review as JSON.
 
     @property
     def cursor(self) -> str:
@@ -54,15 +79,37 @@ class Change(NamedTuple):
     @property
     def event(self) -> Event:
         """A fresh copy each time."""
-        if self.message_id is None:
-            return {
-                "type": "session/reset",
-                "seq": None,
-                "time": self.time,
-                "data": {"sessionId": self.session_id},
-            }
-        item: Item | None = orjson.loads(self.value) if self.value else None
-        return feedback_event(self.session_id, self.message_id, item, self.seq, self.time)
+        data: Json = {"sessionId": self.session_id}
+        if self.value:
+            data["item" if self.type == ChangeType.PUT else "review"] = orjson.loads(self.value)
+        elif self.message_id:
+            data["messageId"] = self.message_id
+            if self.rater:
+                data["rater"] = self.rater
+        return cast(Event, {"type": str(self.type), "seq": self.seq, "time": self.time, "data": data})
+
+
+class Audience(NamedTuple):
+    """Which changes a reader sees. Pushes, replays, history and observers all ask this.
+
+    It is one rater's items, or with no rater the shared ones, or `everything`: all items and all reviews.
+    Resets are for all.
+    """
+
+    session_id: str | None = None  # None for every session.
+    rater: str | None = None
+    everything: bool = False
+
+    @property
+    def types(self) -> tuple[ChangeType, ...]:
+        return (*ITEM_CHANGES, ChangeType.RESET, *(REVIEW_CHANGES if self.everything else ()))
+
+    def sees(self, change: Change) -> bool:
+        return (
+            self.session_id in (None, change.session_id)
+            and change.type in self.types
+            and (self.everything or change.rater == self.rater or change.type == ChangeType.RESET)
+        )
 
 
 class ChangePage(NamedTuple):

@@ -3,8 +3,9 @@
 FeedbackError
     Refusal             the request was understood and the rules say no
         NoteBlank, NoteTooLarge, SessionNotFound, TargetNotFound, VersionConflict,
-        MessageConflict, ParentNotFound, SessionExists, SessionExternal
-    BadPage             a page token that this method did not hand out
+        MessageConflict, ParentNotFound, SessionExists, SessionExternal, UserConflict
+    InvalidParam        an argument that only the stored state shows to be wrong
+        BadPage         a page token that this method did not hand out
     StorageError        a write may or may not have happened; send it again
         ServiceClosed
     StoreUnusable       the store cannot be opened as it is
@@ -13,8 +14,6 @@ FeedbackError
 """
 
 from typing import Any, ClassVar
-
-from feedback_core.model.items import Item
 
 
 class FeedbackError(Exception):
@@ -62,10 +61,9 @@ class VersionConflict(Refusal):
     code = "version-conflict"
 
     @property
-    def current(self) -> Item | None:
-        """The item as it is stored now."""
-        item: Item | None = self.details["current"]
-        return item
+    def current(self) -> Any:
+        """The `Item` as it is stored now, or for a review the `Review`; None if there is none."""
+        return self.details["current"]
 
 
 class MessageConflict(Refusal):
@@ -84,6 +82,10 @@ class SessionExternal(Refusal):
     code = "session-external"
 
 
+class UserConflict(Refusal):
+    code = "user-conflict"
+
+
 def refusal_from_json(error: dict[str, Any]) -> FeedbackError:
     """The inverse of `Refusal.to_json`."""
     details = {name: value for name, value in error.items() if name != "code"}
@@ -93,9 +95,15 @@ def refusal_from_json(error: dict[str, Any]) -> FeedbackError:
     return FeedbackError(f"refused with {error['code']}")
 
 
-class BadPage(FeedbackError, ValueError):
+class InvalidParam(FeedbackError, ValueError):
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(problem)
+        self.name = name
+
+
+class BadPage(InvalidParam):
     def __init__(self) -> None:
-        super().__init__("not a nextPage of this method")
+        super().__init__("page", "not a nextPage of this method")
 
 
 class StorageError(FeedbackError):

@@ -1,11 +1,17 @@
-"""Items and events. They are plain JSON values, spelled as they are on the wire."""
+"""Items, reviews and their events. They are plain JSON values, spelled as they are on the wire."""
 
-from typing import Literal, NotRequired, get_args
+from typing import Annotated, Literal, NamedTuple, NotRequired, get_args
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
+from feedback_core.model.values import Id
+
+MAX_TAGS = 16
+
+Status = Literal["open", "resolved", "dismissed"]
 Rating = Literal["positive", "negative"]
-Category = Literal[
+Category = Literal[  # The standard ones. A gateway may offer others.
     "task-result",
     "instruction-following",
     "product-interaction",
@@ -16,18 +22,52 @@ Category = Literal[
 ]
 RATINGS: tuple[Rating, ...] = get_args(Rating)
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+STATUSES: tuple[Status, ...] = get_args(Status)
+Tags = Annotated[list[Id], Field(max_length=MAX_TAGS)]
 
 
 class Item(TypedDict):
-    """The feedback on one message."""
+    """A thumb on one message: a rater's own, or with no `rater` the shared one."""
 
     messageId: str
     rating: Rating
     note: NotRequired[str]
-    category: NotRequired[Category]
+    category: NotRequired[str]
+    rater: NotRequired[str]
     version: str
     createdAt: int
     updatedAt: int
+
+
+class Review(TypedDict):
+    """The team's word on one answer."""
+
+    messageId: str
+    status: Status
+    verdict: NotRequired[Rating]
+    correction: NotRequired[str]
+    comment: NotRequired[str]
+    tags: NotRequired[list[str]]
+    assignee: NotRequired[str]
+    version: str
+    createdAt: int
+    updatedAt: int
+
+
+Feedback = Item | Review
+
+
+class Slot(NamedTuple):
+    """Where one piece of feedback lives: a message's shared item, one rater's item, or its review."""
+
+    session_id: str
+    message_id: str
+    rater: str | None = None
+    is_review: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        return self.rater is None and not self.is_review
 
 
 class PutData(TypedDict):
@@ -45,6 +85,7 @@ class PutEvent(TypedDict):
 class DeleteData(TypedDict):
     sessionId: str
     messageId: str
+    rater: NotRequired[str]
 
 
 class DeleteEvent(TypedDict):
@@ -65,15 +106,23 @@ class ResetEvent(TypedDict):
     data: ResetData
 
 
-Event = PutEvent | DeleteEvent | ResetEvent
+class ReviewPutData(TypedDict):
+    sessionId: str
+    review: Review
 
 
-def feedback_event(
-    session_id: str, message_id: str, item: Item | None, seq: int | None, time: int
-) -> PutEvent | DeleteEvent:
-    """The event that leaves the message with `item`, or with none."""
-    if item is None:
-        deleted: DeleteData = {"sessionId": session_id, "messageId": message_id}
-        return {"type": "feedback/message-delete", "seq": seq, "time": time, "data": deleted}
-    put: PutData = {"sessionId": session_id, "item": item}
-    return {"type": "feedback/message-put", "seq": seq, "time": time, "data": put}
+class ReviewPutEvent(TypedDict):
+    type: Literal["review/put"]
+    seq: None
+    time: int
+    data: ReviewPutData
+
+
+class ReviewDeleteEvent(TypedDict):
+    type: Literal["review/delete"]
+    seq: None
+    time: int
+    data: DeleteData
+
+
+Event = PutEvent | DeleteEvent | ResetEvent | ReviewPutEvent | ReviewDeleteEvent

@@ -1,18 +1,22 @@
-"""Sessions and messages in our own spelling."""
+"""Sessions and messages in our own format."""
 
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 import orjson
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from feedback_core.model.values import Json
+from feedback_core.model.values import Json, Text
 
 Role = Literal["system", "user", "assistant", "tool"]
 MessageOrigin = Literal["append", "replacement"]
 Block = Json
+
+MAX_MODEL_CHARACTERS = 256
+ModelName = Annotated[Text, Field(max_length=MAX_MODEL_CHARACTERS, pattern=r"^[^\x00]*$")]
 
 
 class Session(TypedDict):
@@ -21,6 +25,8 @@ class Session(TypedDict):
     createdAt: int
     source: Literal["gateway", "dsh"]
     parentSessionId: NotRequired[str]
+    userId: NotRequired[str]
+    metadata: NotRequired[dict[str, str]]
 
 
 class Message(TypedDict):
@@ -32,6 +38,7 @@ class Message(TypedDict):
     model: NotRequired[str]
     createdAt: int
     rateable: bool
+    metadata: NotRequired[dict[str, str]]
 
 
 class MessagePage(TypedDict):
@@ -47,7 +54,7 @@ class SessionPage(TypedDict):
 
 @dataclass(slots=True)
 class Draft:
-    """A message that has yet to find its place in a session."""
+    """A message as it was sent, before it is placed in a session."""
 
     id: str
     role: Role
@@ -61,32 +68,27 @@ class Draft:
     sent: object = field(default=None, repr=False, compare=False)  # The JSON value that it was read from.
 
     def __post_init__(self) -> None:
-        self.digest = digest_of([self.role, [_canonical(block) for block in self.content]])
+        self.digest = digest_of([self.role, [canonical(block) for block in self.content]])
 
     @property
     def rateable(self) -> bool:
-        return self.role == "assistant" and self.origin == "append" and bool(self.content)
+        return self.is_answer and bool(self.content)
 
-    def placed(self, parent_id: str | None, now: int) -> Message:
-        message: Message = {
-            "id": self.id,
-            "role": self.role,
-            "content": self.content,
-            "parentId": parent_id,
-            "origin": self.origin,
-            "createdAt": now if self.created_at is None else self.created_at,
-            "rateable": self.rateable,
-        }
-        if self.model:
-            message["model"] = self.model
-        return message
+    @property
+    def is_answer(self) -> bool:
+        """Also while it is still empty."""
+        return self.role == "assistant" and self.origin == "append"
+
+    @property
+    def is_question(self) -> bool:
+        return self.role == "user" and bool(text_of(self.content))
 
 
 def text_of(content: list[Block]) -> str:
     return "\n\n".join(block["text"] for block in content if block["type"] == "text")
 
 
-def _canonical(block: Block) -> Block:
+def canonical(block: Block) -> Block:
     """A backend that keeps its history as JSON may send a tool's arguments again in another order."""
     if block["type"] == "tool-call":
         with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):

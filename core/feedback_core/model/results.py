@@ -1,26 +1,53 @@
-"""What queries, statistics, exports and imports give back."""
+"""What the service's methods give back."""
 
 from typing import Literal, NamedTuple, NotRequired, get_args
 
 from typing_extensions import TypedDict
 
-from feedback_core.model.items import Event, Item
+from feedback_core.model.estimates import Estimate
+from feedback_core.model.items import Event, Item, Review
 
-GroupBy = Literal["model", "category", "day"]
-ExportFormat = Literal["jsonl", "csv", "kto", "sft", "dpo"]
+ExportFormat = Literal["jsonl", "csv", "kto", "sft", "dpo", "completion", "openai"]
 EXPORT_FORMATS: tuple[ExportFormat, ...] = get_args(ExportFormat)
 
 
-class Row(TypedDict):
-    """An item, with what a reviewer needs beside it."""
+class Synced(TypedDict):
+    appended: int
+    revised: int
+    ids: list[str]
+
+
+class UserErased(TypedDict):
+    sessions: int
+    forks: list[str]
+    external: list[str]
+
+
+class RowContext(TypedDict):
+    """What a reviewer needs beside an item or a review."""
 
     sessionId: str
     title: NotRequired[str]
     model: NotRequired[str]
     actor: NotRequired[str]
+    userId: NotRequired[str]
+    metadata: NotRequired[dict[str, str]]
     question: str
     answer: str
+
+
+class Row(RowContext):
     item: Item
+    review: NotRequired[Review]
+
+
+class ReviewRow(RowContext):
+    review: Review
+
+
+class ReviewPage(TypedDict):
+    rows: list[ReviewRow]
+    nextPage: str | None
 
 
 class RowPage(TypedDict):
@@ -50,8 +77,29 @@ class Stats(TypedDict):
     groups: list[Group]
 
 
+class Side(TypedDict):
+    answers: int
+    positive: int
+    negative: int
+    raters: int
+    negativeRate: Estimate | None
+
+
+class HeadToHead(TypedDict):
+    a: int
+    b: int
+
+
+class Comparison(TypedDict):
+    a: Side
+    b: Side
+    difference: Estimate | None
+    headToHead: HeadToHead
+
+
 class ExportPage(TypedDict):
     text: str
+    rows: int
     skipped: int
     nextPage: str | None
 
@@ -59,7 +107,8 @@ class ExportPage(TypedDict):
 class ExportedLine(NamedTuple):
     """One row of a whole export."""
 
-    text: bytes | None  # None if it was skipped.
+    text: bytes  # Empty if it was skipped.
+    skipped: str | None  # Why.
     progress: float  # Roughly how much of the export is done, from 0 to 1.
 
 

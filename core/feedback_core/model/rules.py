@@ -1,16 +1,21 @@
 """Every rule about changing feedback, as pure functions. Each kind of storage calls these.
 
-A message has at most one item. A request names the version that its caller saw, and wins only if
-that is still the stored one. A request that asks for what is already true succeeds and changes
+Feedback is an item or a review, and lives in a *slot*. A message has one slot for its shared item, one for
+each rater's item, and one for its review. A request names the version that its caller saw in the slot, and
+wins only if that is still the stored one. A request that asks for what is already true succeeds and changes
 nothing, so a caller that lost a reply can always send its request again.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
-from feedback_core.model.errors import NoteBlank, NoteTooLarge, TargetNotFound, VersionConflict
-from feedback_core.model.items import Category, Item, Rating
+from feedback_core.model.errors import InvalidParam, NoteBlank, NoteTooLarge, TargetNotFound, VersionConflict
+from feedback_core.model.items import Feedback, Rating, Slot, Status
+from feedback_core.model.values import Json
 
 DEFAULT_MAX_NOTE_BYTES = 8192
+MAX_CORRECTION_BYTES = 256 * 1024
+ANY_VERSION = "*"
 
 # What JavaScript's trim() removes. Python's own idea of white space differs, and dsh would not read it.
 _BLANKS = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
@@ -18,27 +23,43 @@ _BLANKS = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
 )
 
 
-class Put(NamedTuple):
-    session_id: str
-    message_id: str
+class Request(NamedTuple):
+    """A put, or a delete."""
+
+    slot: Slot
     if_version: str | None
-    rating: Rating
-    note: str | None = None
-    category: Category | None = None
+    value: Json | None = None  # Each field that a put sets, None where it clears one. None in a delete.
     strict: bool = False  # Whether a stale version conflicts even when nothing would change.
-
-
-class Delete(NamedTuple):
-    session_id: str
-    message_id: str
-    if_version: str | None
+    has_retired_category: bool = False  # One that is not offered, which only an item that has it may keep.
 
 
 class Decision(NamedTuple):
-    """The message's item after a request, and whether that takes an event."""
+    """What the slot holds after a request, and whether that takes an event."""
 
-    item: Item | None
+    feedback: Feedback | None
     changed: bool
+
+
+def item_value(rating: Rating, note: str | None = None, category: str | None = None) -> Json:
+    return {"rating": rating, "note": note, "category": category}
+
+
+def review_value(
+    status: Status,
+    verdict: Rating | None = None,
+    correction: str | None = None,
+    comment: str | None = None,
+    tags: Sequence[str] | None = None,
+    assignee: str | None = None,
+) -> Json:
+    return {
+        "status": status,
+        "verdict": verdict,
+        "correction": correction,
+        "comment": comment,
+        "tags": list(dict.fromkeys(tags)) if tags else None,
+        "assignee": assignee,
+    }
 
 
 def is_blank(note: str) -> bool:
@@ -54,37 +75,34 @@ def check_note(note: str | None, max_bytes: int) -> None:
         raise NoteTooLarge(maxBytes=max_bytes, actualBytes=size)
 
 
-def decide(request: Put | Delete, rateable: bool, current: Item | None, now: int, version: str) -> Decision:
-    """Applies `request` to one message of an existing session, or raises the refusal."""
-    stale = request.if_version != (current["version"] if current else None)
-    if isinstance(request, Delete):
+def check_category(request: Request, current: Feedback | None) -> None:
+    kept = current.get("category") if current else None
+    if request.has_retired_category and request.value and request.value["category"] != kept:
+        raise InvalidParam("category", "is not offered; gateway.info lists those that are")
+
+
+def decide(request: Request, rateable: bool, current: Feedback | None, now: int, version: str) -> Decision:
+    """Applies `request` to one slot of an existing session, or raises the refusal."""
+    slot, if_version, value, strict, _ = request
+    check_category(request, current)
+    stale = if_version not in (current["version"] if current else None, ANY_VERSION)
+    if value is None:
         if current and stale:
             raise VersionConflict(current=current)
         return Decision(None, changed=current is not None)
 
     if not rateable:
-        raise TargetNotFound(sessionId=request.session_id, messageId=request.message_id)
-    if current and _has_value(current, request) and not (stale and request.strict):
+        raise TargetNotFound(sessionId=slot.session_id, messageId=slot.message_id)
+    if current and all(current.get(name) == value[name] for name in value) and not (stale and strict):
         return Decision(current, changed=False)
     if stale:
         raise VersionConflict(current=current)
-    return Decision(_next_item(request, current, now, version), changed=True)
-
-
-def _has_value(item: Item, put: Put) -> bool:
-    return (item["rating"], item.get("note"), item.get("category")) == (put.rating, put.note, put.category)
-
-
-def _next_item(put: Put, current: Item | None, now: int, version: str) -> Item:
-    item: Item = {
-        "messageId": put.message_id,
-        "rating": put.rating,
+    fields = {
+        "messageId": slot.message_id,
+        **value,
+        "rater": slot.rater,
         "version": version,
         "createdAt": current["createdAt"] if current else now,
         "updatedAt": max(now, current["updatedAt"]) if current else now,
     }
-    if put.note is not None:
-        item["note"] = put.note
-    if put.category is not None:
-        item["category"] = put.category
-    return item
+    return Decision(cast(Feedback, {name: each for name, each in fields.items() if each is not None}), True)

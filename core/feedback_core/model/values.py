@@ -1,6 +1,7 @@
 """The small values that every part shares: text, ids and times."""
 
 import time
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -45,6 +46,15 @@ def problems_of(error: ValidationError, limit: int = 20) -> list[dict[str, str]]
 
 def _is_branch(step: str | int) -> bool:
     return isinstance(step, str) and step.startswith("<") and step.endswith(">")
+
+
+def fold(text: str) -> bytes:
+    """Text as searches compare it: without letter case, and with accents composed. It is stored."""
+    if text.isascii():
+        return text.lower().encode()
+    folded = unicodedata.normalize("NFD", text).casefold()
+    # Turkish has a dotted and a dotless i, each in two cases. We cannot know the language, so they are one.
+    return unicodedata.normalize("NFC", folded.replace("i\u0307", "i").replace("ı", "i")).encode()
 
 
 def now_ms() -> int:

@@ -1,13 +1,15 @@
-"""Appending to sessions and forking them, inside a store transaction."""
+"""Appending to a session, inside a store transaction."""
 
 from collections.abc import Sequence
 
-from feedback_core.model.errors import SessionExists, SessionExternal, SessionNotFound, TargetNotFound
-from feedback_core.model.messages import Draft
-from feedback_core.model.paging import AFTER_ALL
+from feedback_core.formats.messages import released_digest
+from feedback_core.model.context import Context, Metadata, patched
+from feedback_core.model.errors import SessionExternal, UserConflict
+from feedback_core.model.messages import Draft, digest_of
 from feedback_core.model.placement import plan_append
 from feedback_core.store.batch import Needs, WriteBatch
-from feedback_core.store.tables.messages import MESSAGES
+from feedback_core.store.tables.messages import MessageRow
+from feedback_core.store.tables.sessions import SessionRow
 
 
 def append_needs(session_id: str, drafts: Sequence[Draft]) -> Needs:
@@ -16,61 +18,47 @@ def append_needs(session_id: str, drafts: Sequence[Draft]) -> Needs:
 
 
 async def append_messages(
-    batch: WriteBatch, session_id: str, drafts: Sequence[Draft], title: str | None
+    batch: WriteBatch, session_id: str, drafts: Sequence[Draft], context: Context
 ) -> int:
     """Adds the drafts that are new, all or none, and returns how many there were."""
-    session = batch.sessions.get(session_id)
-    if session and session.home is not None:
-        raise SessionExternal(sessionId=session_id)
 
-    def stored_digest(message_id: str) -> bytes | None:
-        message = batch.messages.get(session_id, message_id)
-        return message.digest if message else None
+    def is_stored_as(draft: Draft) -> bool:
+        stored = batch.messages.get(session_id, draft.id)
+        return stored is not None and (stored.digest == draft.digest or was_misread(stored, draft))
 
-    planned = plan_append(session_id, drafts, session.latest_id if session else None, stored_digest)
-    session = session or batch.sessions.add(session_id, batch.now)
-    if title is not None:
-        batch.sessions.set_title(session, title)
+    known = writable_session(batch, session_id, context)
+    planned = plan_append(
+        session_id,
+        drafts,
+        known.latest_id if known else None,
+        lambda id: batch.messages.get(session_id, id) is not None,
+        is_stored_as,
+    )
+    session, metadata = await open_session(batch, session_id, context)
     for draft, parent_id in planned:
-        batch.messages.add(session, draft, parent_id, session.next_seq)
-        session.next_seq += 1
+        batch.messages.append(session, draft, parent_id, metadata)
     return len(planned)
 
 
-async def fork_session(batch: WriteBatch, source_id: str, fork_id: str, through_id: str | None) -> None:
-    await batch.load(Needs(source_id, messages=[through_id] if through_id else []), Needs(fork_id))
-    source, sql = batch.sessions.get(source_id), batch.sql
-    if source is None:
-        raise SessionNotFound(sessionId=source_id)
-    if batch.sessions.get(fork_id):
-        raise SessionExists(sessionId=fork_id)
-    last_seq = AFTER_ALL
-    if through_id is not None:
-        if not (last := batch.messages.get(source_id, through_id)):
-            raise TargetNotFound(sessionId=source_id, messageId=through_id)
-        last_seq = last.seq
+def was_misread(stored: MessageRow, draft: Draft) -> bool:
+    """Whether release 0.1 made this row of this very message, which we now read differently."""
+    return bool(stored.legacy) and draft.digest != stored.digest == released_digest(draft.sent)
 
-    copied = ", ".join(name for name in MESSAGES.columns.names if name not in MESSAGES.key)
-    await sql.fetch(
-        f"""INSERT INTO messages (session_id, seq, {copied})
-            SELECT ?, row_number() OVER (ORDER BY seq) - 1, {copied}
-            FROM messages WHERE session_id = ? AND seq <= ?""",
-        fork_id,
-        source_id,
-        last_seq,
-    )
-    await sql.fetch(
-        "INSERT INTO titles (session_id, title) SELECT ?, title FROM titles WHERE session_id = ?",
-        fork_id,
-        source_id,
-    )
-    fork = batch.sessions.add(fork_id, batch.now, parent_id=source_id)
-    fork.title_digest = source.title_digest
-    [(fork.next_seq,)] = await sql.fetch("SELECT count(*) FROM messages WHERE session_id = ?", fork_id)
-    latest = await sql.fetch(
-        """SELECT id, question_id FROM messages WHERE session_id = ? AND appended = 1
-           ORDER BY seq DESC LIMIT 1""",
-        fork_id,
-    )
-    if latest:
-        fork.latest_id, fork.latest_question_id = latest[0]
+
+def writable_session(batch: WriteBatch, session_id: str, context: Context) -> SessionRow | None:
+    """None if it has yet to be created. Raises the refusal if this caller may not add to it."""
+    session = batch.sessions.get(session_id)
+    if session and session.home is not None:
+        raise SessionExternal(sessionId=session_id)
+    if session and context.user_id and session.user_digest not in (None, digest_of(context.user_id)):
+        raise UserConflict(sessionId=session_id)
+    return session
+
+
+async def open_session(batch: WriteBatch, session_id: str, context: Context) -> tuple[SessionRow, Metadata]:
+    """Creates the session if need be, and gives it the context. It is a write's last chance to refuse."""
+    session = batch.sessions.get(session_id)
+    metadata = patched(await batch.sessions.fetch_metadata(session), context.metadata)
+    session = session or batch.sessions.add(session_id, batch.now)
+    batch.sessions.set_context(session, context._replace(metadata=metadata) if context.metadata else context)
+    return session, metadata

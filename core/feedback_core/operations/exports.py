@@ -1,152 +1,185 @@
-"""Exports, as a stream of lines that can be cut anywhere and taken up again.
+"""Exports, as a stream of lines that can be cut anywhere and resumed.
 
-Items come in the order of their creation, which an edit does not change, so paging while others
-write neither skips nor repeats one.
+Rows come in the order in which their feedback was created, which an edit does not change, so paging while
+others write neither skips nor repeats one.
 """
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from typing import NamedTuple
 
-from feedback_core.formats.exports.lines import csv_line, file_header, json_line, jsonl_line
-from feedback_core.model.filters import Filter
+from feedback_core.formats.exports.items import csv_line, file_header, json_line, jsonl_line
+from feedback_core.formats.exports.training import ANSWER_FORMATS, Example, Skip, pair_row
+from feedback_core.model.filters import ExportOptions, Filter
+from feedback_core.model.labels import correction_of
 from feedback_core.model.paging import PAGE_BYTES, page_key, page_token
-from feedback_core.model.results import ExportedLine, ExportFormat, ExportPage, Row
-from feedback_core.operations.filters import conditions, kinds_of
-from feedback_core.operations.prompts import Transcripts
+from feedback_core.model.results import ExportedLine, ExportPage
+from feedback_core.model.values import Json
+from feedback_core.operations.answers import SESSIONS_PER_READ, Answer, Answers, Pairs, load_answers, taking
+from feedback_core.operations.examples import Examples
+from feedback_core.operations.filters import Fragment, conditions, item_kinds
 from feedback_core.operations.queries import ROW_COLUMNS, ROW_JOINS, row_from
-from feedback_core.store.database import Sql
-from feedback_core.store.tables.items import KINDS
-from feedback_core.store.tables.messages import MessageKey
+from feedback_core.operations.transcripts import Transcript
+from feedback_core.store.database import Sql, Values
 
-_ITEMS_A_READ = 64  # Their conversations are in memory together.
-START = (0, 0)
+_START = (0, 0, 0)
 
 
-class Line(NamedTuple):
-    key: tuple[int, ...]  # The item's first position, and in `dpo` that of the rejected one.
-    text: bytes | None  # None for an item that is skipped.
-
-
-class _Rated(NamedTuple):
-    first_position: int
-    message: MessageKey
-    positive: bool
+class _Line(NamedTuple):
+    # The first position of the item or answer, that of the rejected answer in `dpo`, and 1 for a correction.
+    key: tuple[int, ...]
+    text: bytes
+    skipped: Skip | None = None
 
 
 async def export_page(
-    sql: Sql, filter: Filter, format: ExportFormat, limit: int, page: str | None
+    sql: Sql, filter: Filter, options: ExportOptions, limit: int, page: str | None
 ) -> ExportPage:
-    last = page_key(format, page, START)
-    text = bytearray(file_header(format) if page is None else b"")
+    last = page_key(options.format, page, _START)
+    text = bytearray(file_header(options.format) if page is None else b"")
     taken = skipped = 0
     next_page = None
-    async with aclosing(export_lines(filter, format, last, sql)) as lines:
+    async with aclosing(_lines(sql, filter, options, last)) as lines:
         async for line in lines:
             if taken == limit or len(text) > PAGE_BYTES:
-                next_page = page_token(format, *last)
+                next_page = page_token(options.format, *last)
                 break
-            text += line.text or b""
-            taken, skipped, last = taken + 1, skipped + (line.text is None), line.key
-    return {"text": text.decode(), "skipped": skipped, "nextPage": next_page}
+            text += line.text
+            taken, skipped, last = taken + 1, skipped + bool(line.skipped), line.key
+    return {"text": text.decode(), "rows": taken - skipped, "skipped": skipped, "nextPage": next_page}
 
 
-async def export_all(sql: Sql, filter: Filter, format: ExportFormat) -> AsyncGenerator[ExportedLine]:
-    [(last_position,)] = await sql.fetch("SELECT max(first_position) FROM items")
-    async with aclosing(export_lines(filter, format, START, sql)) as lines:
+async def export_all(sql: Sql, filter: Filter, options: ExportOptions) -> AsyncGenerator[ExportedLine]:
+    [(last_position,)] = await sql.fetch("SELECT max(first_position) FROM feedback")
+    async with aclosing(_lines(sql, filter, options, _START)) as lines:
         async for line in lines:
-            yield ExportedLine(line.text, line.key[0] / last_position)
+            yield ExportedLine(line.text, line.skipped, line.key[0] / last_position)
 
 
-async def export_lines(
-    filter: Filter, format: ExportFormat, after: tuple[int, ...], sql: Sql
-) -> AsyncGenerator[Line]:
-    kinds = [kind for kind in kinds_of(filter) if format != "sft" or KINDS[kind].rating == "positive"]
-    where, params = conditions(filter, kinds, indexed=False)
+async def _lines(
+    sql: Sql, filter: Filter, options: ExportOptions, after: tuple[int, ...]
+) -> AsyncGenerator[_Line]:
+    export = (_ItemExport if options.format in ("jsonl", "csv") else _TrainingExport)(sql, filter, options)
     start, more = after[0], True
     while more:
-        found, more = await sql.fetch_page(
-            f"""SELECT i.first_position, {ROW_COLUMNS} FROM items i {ROW_JOINS}
-                WHERE {where} AND i.first_position >= ? ORDER BY i.first_position""",
-            [*params, start],
-            _ITEMS_A_READ,
+        # The conversations of one read's rows are in memory together.
+        rows, more = await sql.fetch_page(
+            f"{export.query.text} AND f.first_position >= ? ORDER BY f.first_position",
+            [*export.query.params, start],
+            SESSIONS_PER_READ,
         )
-        rows = {each[0]: row_from(each[1:]) for each in found}
-        start = max(rows, default=0) + 1
-        lines: Iterator[Line]
-        if format == "csv":
-            lines = (Line((position, 0), csv_line(row)) for position, row in rows.items())
-        elif format == "dpo":
-            lines = await _pair_lines(rows, filter, sql)
-        else:
-            transcripts = await Transcripts.load(map(_message, rows.values()), sql)
-            lines = (Line((position, 0), _single(format, row, transcripts)) for position, row in rows.items())
-        for line in lines:
+        for line in await export.lines(rows) if rows else ():
             if line.key > after:
                 yield line
+        start = rows[-1][0] + 1 if rows else start
 
 
-def _message(row: Row) -> MessageKey:
-    return row["sessionId"], row["item"]["messageId"]
+def _is_in_split(example: Example, options: ExportOptions) -> bool:
+    return options.split is None or example.is_test(options.test_percent) == (options.split == "test")
 
 
-def _single(format: ExportFormat, row: Row, transcripts: Transcripts) -> bytes | None:
-    message = _message(row)
-    prompt, completion = transcripts.prompt(message), transcripts.completion(message)
-    if format == "jsonl":
-        return jsonl_line(row, prompt, completion)
-    if not transcripts.is_trainable(message):
-        return None
-    if format == "sft":
-        return json_line({"messages": prompt + completion})
-    return json_line(
-        {"prompt": prompt, "completion": completion, "label": row["item"]["rating"] == "positive"}
-    )
+class _ItemExport:
+    def __init__(self, sql: Sql, filter: Filter, options: ExportOptions) -> None:
+        where, params = conditions(filter, item_kinds(filter), by_time=False)
+        self.query = Fragment(
+            f"SELECT f.first_position, {ROW_COLUMNS} FROM feedback f {ROW_JOINS} WHERE {where}", params
+        )
+        self._options = options
+        self._examples = Examples(sql)
+
+    async def lines(self, found: Sequence[Values]) -> Iterator[_Line]:
+        rows = {(values[0], 0, 0): row_from(values[1:]) for values in found}
+        if self._options.format == "csv" and self._options.split is None:
+            return (_Line(key, csv_line(row)) for key, row in rows.items())
+        await self._examples.load_sessions({row["sessionId"] for row in rows.values()})
+        await self._examples.load_texts((row["sessionId"], row["item"]["messageId"]) for row in rows.values())
+        return (
+            _Line(key, csv_line(row) if self._options.format == "csv" else jsonl_line(row, example))
+            for key, row in rows.items()
+            if _is_in_split(
+                example := self._examples.get(row["sessionId"], row["item"]["messageId"]), self._options
+            )
+        )
 
 
-async def _pair_lines(rows: dict[int, Row], filter: Filter, sql: Sql) -> Iterator[Line]:
-    rivals = await _rivals(rows, filter, sql)
-    messages = {_message(rows[position]) for position in rivals}
-    transcripts = await Transcripts.load(
-        messages | {each.message for some in rivals.values() for each in some}, sql
-    )
+class _Session:
+    """What a training export works out once for each session."""
 
-    def lines() -> Iterator[Line]:
-        for position, opposed in rivals.items():
-            message = _message(rows[position])
-            if not transcripts.is_trainable(message):
-                yield Line((position, 0), None)
-                continue
-            chosen = {"prompt": transcripts.prompt(message), "chosen": transcripts.completion(message)}
-            for rival in opposed:
-                if not rival.positive and transcripts.is_trainable(rival.message):
-                    pair = chosen | {"rejected": transcripts.completion(rival.message)}
-                    yield Line((position, rival.first_position), json_line(pair))
-
-    return lines()
+    def __init__(self, id: str, transcript: Transcript, answers: Answers, with_pairs: bool) -> None:
+        self.id, self.answers = id, answers
+        self.pairs = Pairs(transcript, answers.values() if with_pairs else ())
+        negatives = (transcript.latest(id) for id, answer in answers.items() if answer.label == "negative")
+        self.negatives = {row.prompt_seq for row in negatives if row and row.rateable}
 
 
-async def _rivals(rows: dict[int, Row], filter: Filter, sql: Sql) -> dict[int, list[_Rated]]:
-    """For each item that has any, the matching items of the other rating on answers to the same parent."""
-    if filter.message_id is not None:
-        return {}  # A pair takes two ids. Asked anyway, SQLite would try every session that has this one.
-    where, params = conditions(filter, kinds_of(filter), indexed=False)
-    rivals: dict[int, list[_Rated]] = {}
-    for position, rival_position, session_id, message_id, kind in await sql.fetch(
-        f"""SELECT own.first_position, i.first_position, i.session_id, i.message_id, i.kind
-            FROM items own CROSS JOIN messages m CROSS JOIN messages sibling CROSS JOIN items i
-            WHERE own.first_position IN ({", ".join("?" * _ITEMS_A_READ)})
-              AND m.session_id = own.session_id AND m.id = own.message_id
-              AND sibling.session_id = m.session_id AND sibling.rateable = 1
-              AND coalesce(sibling.parent_id, '') = coalesce(m.parent_id, '')
-              AND i.session_id = sibling.session_id AND i.message_id = sibling.id AND {where}
-            ORDER BY 1, 2""",
-        *rows,
-        *[0] * (_ITEMS_A_READ - len(rows)),
-        *params,
-    ):
-        rating = KINDS[kind].rating
-        if rating != rows[position]["item"]["rating"]:
-            rival = _Rated(rival_position, (session_id, message_id), rating == "positive")
-            rivals.setdefault(position, []).append(rival)
-    return rivals
+class _TrainingExport:
+    def __init__(self, sql: Sql, filter: Filter, options: ExportOptions) -> None:
+        where, params = taking(filter)
+        self.query = Fragment(
+            f"SELECT first_position, session_id, message_id FROM feedback f WHERE {where}", params
+        )
+        self._sql, self._filter, self._options = sql, filter, options
+        self._examples = Examples(sql)
+        self._sessions: dict[str, _Session] = {}
+
+    async def lines(self, found: Sequence[Values]) -> Iterator[_Line]:
+        await self._load_sessions({session_id for _, session_id, _ in found})
+        taken = [
+            (session, answer)
+            for position, session_id, message_id in found
+            if (answer := (session := self._sessions[session_id]).answers[message_id]).position == position
+        ]
+        if self._options.format != "dpo":
+            await self._examples.load_texts((session.id, answer.message_id) for session, answer in taken)
+            return (line for session, answer in taken for line in self._answer_lines(session, answer))
+        await self._examples.load_texts(
+            (session.id, side.message_id)
+            for session, answer in taken
+            for pair in session.pairs.won_by(answer)
+            for side in (pair.chosen, pair.rejected)
+        )
+        return (line for session, answer in taken for line in self._pair_lines(session, answer))
+
+    async def _load_sessions(self, ids: set[str]) -> None:
+        await self._examples.load_sessions(ids)
+        self._sessions = {id: session for id, session in self._sessions.items() if id in ids}
+        for id, answers in (await load_answers(self._sql, ids - self._sessions.keys(), self._filter)).items():
+            self._sessions[id] = _Session(
+                id, self._examples.transcripts[id], answers, self._options.format == "dpo"
+            )
+
+    def _answer_lines(self, session: _Session, answer: Answer) -> Iterator[_Line]:
+        format, position = ANSWER_FORMATS[self._options.format], answer.position or 0
+        example = self._examples.get(session.id, answer.message_id, session.negatives)
+        if not _is_in_split(example, self._options):
+            return
+        ids = self._ids(session, answer) if format.may_have_ids else {}
+        if answer.label is None:
+            yield _Line((position, 0, 0), b"", Skip.NO_LABEL)
+        elif answer.label in format.labels:
+            yield _line((position, 0, 0), example.fault or format.row(example, answer.label), example, ids)
+        if correction := correction_of(answer.review):
+            corrected = example.corrected(correction)
+            yield _line(
+                (position, 0, 1), corrected.fault or format.row(corrected, "positive"), corrected, ids
+            )
+
+    def _pair_lines(self, session: _Session, answer: Answer) -> Iterator[_Line]:
+        for pair in session.pairs.won_by(answer):
+            chosen, rejected = (
+                self._examples.get(session.id, side.message_id) for side in (answer, pair.rejected)
+            )
+            if pair.is_correction:
+                chosen = chosen.corrected(correction_of(answer.review) or "")
+            if _is_in_split(chosen, self._options):
+                key = answer.position or 0, pair.rejected.position or 0, int(pair.is_correction)
+                yield _line(key, pair_row(chosen, rejected), chosen, self._ids(session, answer))
+
+    def _ids(self, session: _Session, answer: Answer) -> Json:
+        return {"sessionId": session.id, "messageId": answer.message_id} if self._options.ids else {}
+
+
+def _line(key: tuple[int, ...], row: Json | Skip, example: Example, ids: Json) -> _Line:
+    if isinstance(row, Skip):
+        return _Line(key, b"", row)
+    return _Line(key, json_line(ids | row | ({"tools": example.tools} if example.tools else {})))

@@ -1,46 +1,137 @@
-"""A `Filter` as SQL."""
+"""A `Filter` as SQL on the table `feedback`, under the alias `f`. A new filter is one more entry here."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from feedback_core.model.filters import Filter
-from feedback_core.store.tables.items import KINDS
+from feedback_core.model.messages import digest_of
+from feedback_core.model.values import fold
+from feedback_core.store.tables.changes import encode_tags
+from feedback_core.store.tables.feedback import ITEM_KINDS, REVIEW, REVIEW_KINDS, owner_of
+from feedback_core.store.tables.messages import metadata_entry, question_of
 
 
-def kinds_of(filter: Filter) -> list[int]:
-    if filter.model is not None and (not filter.model or "\0" in filter.model):
-        return []  # No model has such a name.
+class Fragment(NamedTuple):
+    """A piece of SQL, with the values of its `?`s."""
+
+    text: str
+    params: tuple[object, ...] = ()
+
+
+def all_of(conditions: Iterable[Fragment]) -> Fragment:
+    texts, params = zip(*conditions, strict=True)
+    return Fragment(" AND ".join(texts), sum(params, ()))
+
+
+def of_change(expression: str) -> str:
+    """SQL for an expression on the change `c` that holds the row's value."""
+    return f"(SELECT {expression} FROM changes c WHERE c.position = f.position)"
+
+
+def of_answer(expression: str) -> str:
+    """Likewise on the message `m` that the row is about."""
+    return f"""(SELECT {expression} FROM messages m
+                WHERE m.session_id = f.session_id AND m.id = f.message_id AND m.latest = 1)"""
+
+
+def of_review(expression: str) -> str:
+    """Likewise on that message's review `r`, whose value is in the change `rc`. NULL if it has none."""
+    return f"""(SELECT {expression} FROM feedback r CROSS JOIN changes rc
+                WHERE r.session_id = f.session_id AND r.message_id = f.message_id AND r.owner = '{REVIEW}'
+                  AND rc.position = r.position)"""
+
+
+STATUS_KIND = f"coalesce({of_review('r.kind')}, {REVIEW_KINDS['open']})"
+
+
+def item_kinds(filter: Filter) -> list[int]:
     return [
-        number
-        for number, kind in KINDS.items()
-        if filter.rating in (None, kind.rating)
-        and filter.category in (None, kind.category)
-        and filter.has_note in (None, kind.has_note)
-        and (filter.text is None or kind.has_note)
+        kind
+        for (rating, has_note), kind in ITEM_KINDS.items()
+        if filter.rating in (None, rating)
+        and filter.has_note in (None, has_note)
+        and (filter.text is None or has_note)
     ]
 
 
-def conditions(
-    filter: Filter, kinds: list[int], *, items: str = "i", indexed: bool = True
-) -> tuple[str, list[object]]:
-    """SQL that holds for the matching rows of `items` among those kinds, and its parameters.
+def review_kinds(filter: Filter) -> list[int]:
+    return [kind for status, kind in REVIEW_KINDS.items() if filter.status in (None, status)]
 
-    Only the most selective column is left open to an index: `+ 0` and `|| ''` hide the others from a
+
+def is_possible_model(model: str | None) -> bool:
+    return model is None or (bool(model) and "\0" not in model)
+
+
+def conditions(filter: Filter, kinds: list[int], *, by_time: bool = True) -> Fragment:
+    """Holds for the matching rows among those kinds. Without `by_time`, no index by time is used.
+
+    Only the most selective columns are left open to an index. `+ 0` and `|| ''` hide the others from a
     planner that has no statistics to choose by.
     """
-    if not kinds:
-        return "false", []
-    terms: list[str] = []
-    params: list[object] = []
-    for column in ("session_id", "message_id", "model"):
-        if (value := getattr(filter, column)) is not None:
-            usable = column != "model" or (indexed and not terms)
-            terms.append(f"{items}.{column} = ?" if usable else f"{items}.{column} || '' = ?")
-            params.append(value)
-    hidden = "" if indexed and filter.session_id is None else " + 0"
-    terms.append(f"{items}.kind{hidden} IN ({', '.join(map(str, kinds))})")
+    if not kinds or not is_possible_model(filter.model):
+        return Fragment("false")
+    by_time = by_time and not is_of_few_sessions(filter)
+    by_label = by_time and filter.message_id is None
+    terms = [Fragment(f"f.kind{'' if by_time else ' + 0'} IN ({', '.join(map(str, kinds))})")]
+    for column, value, indexed in (
+        ("session_id", filter.session_id, True),
+        ("message_id", filter.message_id, filter.user_id is None),
+        ("model", filter.model, by_label),
+        ("category", filter.category, by_label),
+    ):
+        if value is not None:
+            terms.append(Fragment(f"f.{column} = ?" if indexed else f"f.{column} || '' = ?", (value,)))
+    if filter.category is not None and by_label:
+        terms.append(Fragment("f.category <> ''"))  # Names the partial indexes.
+    return all_of([*terms, *time_conditions(filter, "f.updated_at"), *_other_conditions(filter)])
+
+
+def is_of_few_sessions(filter: Filter) -> bool:
+    return filter.session_id is not None or filter.user_id is not None
+
+
+def time_conditions(filter: Filter, column: str) -> Iterator[Fragment]:
     for comparison, bound in ((">=", filter.since), ("<", filter.until)):
         if bound is not None:
-            terms.append(f"{items}.updated_at {comparison} ?")
-            params.append(bound)
+            yield Fragment(f"{column} {comparison} ?", (bound,))
+
+
+def user_condition(user_id: str, alias: str) -> Fragment:
+    return Fragment(
+        f"{alias}.session_id IN (SELECT id FROM sessions WHERE user_digest = ?)", (digest_of(user_id),)
+    )
+
+
+def metadata_conditions(filter: Filter) -> list[Fragment]:
+    """On the message `m`."""
+    entries = (filter.metadata or {}).items()
+    return [
+        Fragment("instr(m.metadata, ?) > 0", (metadata_entry(key, str(value)),)) for key, value in entries
+    ]
+
+
+def _other_conditions(filter: Filter) -> Iterator[Fragment]:
+    """Roughly from the cheapest to the costliest."""
+    if filter.user_id is not None:
+        yield user_condition(filter.user_id, "f")
+    if filter.rater is not None:
+        yield Fragment("f.owner = ?", (owner_of(filter.rater),))
+    if filter.actor is not None:
+        yield Fragment(f"{of_change('c.actor')} = ?", (filter.actor,))
+    if filter.status is not None:
+        yield Fragment(f"{STATUS_KIND} = {REVIEW_KINDS[filter.status]}")
+    if filter.assignee is not None:
+        yield Fragment(f"{of_review('rc.assignee')} = ?", (filter.assignee,))
+    if filter.tag is not None:
+        yield Fragment(of_review("instr(rc.tags, ?) > 0"), (encode_tags([filter.tag]),))
+    if filter.metadata:
+        text, params = all_of(metadata_conditions(filter))
+        yield Fragment(of_answer(text), params)
+    in_note = of_change("instr(c.folded_note, ?) > 0")
     if filter.text is not None:
-        terms.append(f"(SELECT instr(folded_note, ?) FROM changes WHERE position = {items}.position) > 0")
-        params.append(filter.text.casefold().encode())
-    return " AND ".join(terms), params
+        yield Fragment(in_note, (fold(filter.text),))
+    if filter.search:
+        in_messages = of_answer(
+            f"instr(m.folded_text, ?) > 0 OR instr({question_of('m', 'folded_text')}, ?) > 0"
+        )
+        yield Fragment(f"({in_note} OR {in_messages})", (fold(filter.search),) * 3)

@@ -1,25 +1,26 @@
 """Every change that a session's feedback has been through."""
 
-from feedback_core.model.changes import Change
+from feedback_core.model.changes import Audience, Change
 from feedback_core.model.errors import SessionNotFound
 from feedback_core.model.paging import BEFORE_ALL, page_key, page_token
 from feedback_core.model.results import HistoryEntry, HistoryPage
 from feedback_core.store.database import Sql
-from feedback_core.store.tables.changes import CHANGE_COLUMNS, still_counts
+from feedback_core.store.tables.changes import CHANGE_COLUMNS, STILL_COUNTS, seen_by
 
 
 async def read_history(
-    sql: Sql, session_id: str, message_id: str | None, limit: int, page: str | None
+    sql: Sql, audience: Audience, message_id: str | None, limit: int, page: str | None
 ) -> HistoryPage:
     (after,) = page_key("history", page, start=(BEFORE_ALL,))
-    if not await sql.fetch("SELECT 1 FROM sessions WHERE id = ?", session_id):
-        raise SessionNotFound(sessionId=session_id)
-    which, params = ("", ()) if message_id is None else ("AND message_id = ?", (message_id,))
+    if not await sql.fetch("SELECT 1 FROM sessions WHERE id = ?", audience.session_id):
+        raise SessionNotFound(sessionId=audience.session_id)
+    where, params = seen_by(audience)
+    if message_id is not None:
+        where, params = f"{where} AND c.message_id = ?", [*params, message_id]
     rows, more = await sql.fetch_page(
         f"""SELECT {CHANGE_COLUMNS} FROM sessions s CROSS JOIN changes c
-            WHERE s.id = ? AND session_id = ? {which} AND position > ? AND {still_counts("c", "s")}
-            ORDER BY position""",
-        (session_id, session_id, *params, after),
+            WHERE s.id = ? AND {where} AND c.position > ? AND {STILL_COUNTS} ORDER BY c.position""",
+        (audience.session_id, *params, after),
         limit,
     )
     return {

@@ -8,11 +8,12 @@ from pydantic import ValidationError
 from feedback_core.formats.imports.files import Entry
 from feedback_core.formats.imports.records import Conversation, Record
 from feedback_core.model.changes import Origin
+from feedback_core.model.context import Context
 from feedback_core.model.errors import MessageConflict, ParentNotFound, SessionExternal
 from feedback_core.model.results import Imported
 from feedback_core.model.values import problems_of
 from feedback_core.operations.conversations import append_messages, append_needs
-from feedback_core.operations.feedback import change_item
+from feedback_core.operations.feedback import change_feedback
 from feedback_core.store.batch import WriteBatch
 from feedback_core.store.writer import Writer
 
@@ -57,8 +58,9 @@ async def _store(entry: Entry, parsed: Conversation | str, writer: Writer) -> Im
         return _failed(entry, parsed)
     try:
         needs = append_needs(parsed.session_id, parsed.drafts)
-        rated = [put.message_id for put in parsed.ratings]
-        return await writer.submit(needs._replace(items=rated), _add, entry, parsed)
+        return await writer.submit(
+            needs._replace(slots=[put.slot for put in parsed.ratings]), _add, entry, parsed
+        )
     except MessageConflict as refusal:
         fault = f"the session already has another message with the id {refusal.details['messageId']!r}"
     except ParentNotFound as refusal:
@@ -78,13 +80,13 @@ async def _add(batch: WriteBatch, entry: Entry, conversation: Conversation) -> I
     # Appended, it would have the other conversation in its prompt.
     if is_whole and known and known.latest_id and not batch.messages.get(session_id, drafts[0].id):
         return _failed(entry, f"another conversation already has the id {session_id!r}")
-    appended = await append_messages(
-        batch, session_id, drafts, None if known and known.title_digest else title
-    )
+    is_known = {put.slot: bool(batch.messages.get(session_id, put.slot.message_id)) for put in ratings}
+    context = Context(title=None if known and known.title_digest else title)
+    appended = await append_messages(batch, session_id, drafts, context)
     rated = 0
     for put in ratings:
-        message = batch.messages.get(session_id, put.message_id)
-        if message and message.rateable and not batch.items.get(session_id, put.message_id).ever_rated:
-            await change_item(batch, put, None, Origin.IMPORT)
+        message = batch.messages.get(session_id, put.slot.message_id)
+        if message and message.rateable and not (is_known[put.slot] and await batch.log.mentions(put.slot)):
+            await change_feedback(batch, put, None, Origin.IMPORT)
             rated += 1
     return Imported(entry.line, int(known is None), appended, rated)

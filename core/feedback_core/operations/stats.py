@@ -1,28 +1,74 @@
-"""Counting thumbs. Whole days come from the table of counts, so the cost does not grow with the items."""
+"""Counting thumbs. Where it can, it reads whole days from `counts`, and then costs the same for any size."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
+from typing import Any, NamedTuple
 
-from feedback_core.model.filters import Filter
+import orjson
+
+from feedback_core.model.filters import METADATA_PREFIX, Filter
 from feedback_core.model.items import Rating
 from feedback_core.model.paging import AFTER_ALL
-from feedback_core.model.results import GroupBy, Stats
+from feedback_core.model.results import Stats
 from feedback_core.model.values import DAY_MS, MAX_TIME
-from feedback_core.operations.filters import conditions, kinds_of
+from feedback_core.operations.filters import (
+    STATUS_KIND,
+    Fragment,
+    conditions,
+    item_kinds,
+    of_answer,
+    of_review,
+)
 from feedback_core.store.database import Sql, Values
+from feedback_core.store.tables.changes import decode_tags
 from feedback_core.store.tables.counts import ALL_DAYS
-from feedback_core.store.tables.items import KINDS
+from feedback_core.store.tables.feedback import RATING_OF_KIND, REVIEW_KINDS
+from feedback_core.store.tables.messages import metadata_entry
+
+_KNOWN_TO_COUNTS = {"model", "category", "rating", "has_note", "since", "until"}  # Of a filter's fields.
+_STATUS_OF_KIND = {kind: status for status, kind in REVIEW_KINDS.items()}
 
 
-async def count_items(sql: Sql, filter: Filter, group_by: GroupBy | None) -> Stats:
+class _Grouping(NamedTuple):
+    expression: Fragment  # On a row of `feedback`.
+    keys: Callable[[Any], Sequence[str | None]]  # The groups that a value of the expression counts in.
+    in_counts: str | None = None  # The same on a row of `counts`, if that has it.
+
+
+def _iso_day(day: int) -> str:
+    return (date(1970, 1, 1) + timedelta(days=min(day, MAX_TIME // DAY_MS))).isoformat()
+
+
+_GROUPINGS: dict[str | None, _Grouping] = {
+    None: _Grouping(Fragment("0"), lambda _: [], "0"),
+    "model": _Grouping(Fragment("model"), lambda model: [model or None], "model"),
+    "category": _Grouping(Fragment("category"), lambda category: [category or None], "category"),
+    "day": _Grouping(Fragment(f"updated_at / {DAY_MS}"), lambda day: [_iso_day(day)], "day"),
+    "status": _Grouping(Fragment(STATUS_KIND), lambda kind: [_STATUS_OF_KIND[kind]]),
+    "tag": _Grouping(Fragment(of_review("rc.tags")), lambda tags: decode_tags(tags) if tags else [None]),
+}
+
+
+def _by_metadata(key: str) -> _Grouping:
+    """Cuts the key's line out of the encoded metadata."""
+    start = metadata_entry(key)
+    rest = f"substr(m.metadata, nullif(instr(m.metadata, ?), 0) + {len(start)})"
+    line = Fragment(of_answer(f"substr({rest}, 1, instr({rest}, ?) - 1)"), (start, start, b"\n"))
+    return _Grouping(line, lambda value: [value and orjson.loads(value.removesuffix(b","))])
+
+
+async def count_items(sql: Sql, filter: Filter, group_by: str | None) -> Stats:
+    is_by_metadata = group_by is not None and group_by.startswith(METADATA_PREFIX)
+    grouping = (
+        _by_metadata(str(group_by).removeprefix(METADATA_PREFIX)) if is_by_metadata else _GROUPINGS[group_by]
+    )
     totals: Counter[Rating] = Counter()
     groups: defaultdict[str | None, Counter[Rating]] = defaultdict(Counter)
-    for value, number, count in await _tallies(filter, group_by, sql):
-        category, rating, _ = KINDS[number]
-        totals[rating] += int(count)
-        if group_by and count:
-            key = category if group_by == "category" else _iso_day(value) if group_by == "day" else value
-            groups[key or None][rating] += int(count)
+    for value, kind, count in await _tallies(sql, filter, grouping):
+        totals[RATING_OF_KIND[kind]] += int(count)
+        for key in grouping.keys(value) if count else ():
+            groups[key][RATING_OF_KIND[kind]] += int(count)
     return {
         "positive": totals["positive"],
         "negative": totals["negative"],
@@ -33,44 +79,40 @@ async def count_items(sql: Sql, filter: Filter, group_by: GroupBy | None) -> Sta
     }
 
 
-async def _tallies(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[Values]:
-    """Rows of the model or day, the kind, and how many."""
-    if (filter.session_id, filter.message_id, filter.text) != (None, None, None):
-        return await _from_items(filter, group_by, sql)
-    if filter.since is None and filter.until is None and group_by != "day":
-        return await _from_counts(filter, group_by, ALL_DAYS, ALL_DAYS + 1, sql)
+async def _tallies(sql: Sql, filter: Filter, grouping: _Grouping) -> list[Values]:
+    """Rows of the grouping's value, the kind, and how many."""
+    asked = {name for name in Filter.model_fields if getattr(filter, name) is not None}
+    if grouping.in_counts is None or not asked <= _KNOWN_TO_COUNTS:
+        return await _from_items(sql, filter, grouping)
+    if filter.since is None and filter.until is None and grouping.in_counts != "day":
+        return await _from_counts(sql, filter, grouping, ALL_DAYS, ALL_DAYS + 1)
 
     since, until = max(filter.since or 0, 0), AFTER_ALL if filter.until is None else filter.until
     first_day, end_day = -(-since // DAY_MS), until // DAY_MS
     if first_day >= end_day:
-        return await _from_items(filter, group_by, sql)
-    rows = await _from_counts(filter, group_by, first_day, end_day, sql)
+        return await _from_items(sql, filter, grouping)
+    rows = await _from_counts(sql, filter, grouping, first_day, end_day)
     for start, end in ((since, first_day * DAY_MS), (end_day * DAY_MS, until)):
-        rows += await _from_items(filter.model_copy(update={"since": start, "until": end}), group_by, sql)
+        rows += await _from_items(sql, filter.model_copy(update={"since": start, "until": end}), grouping)
     return rows
 
 
-async def _from_items(filter: Filter, group_by: GroupBy | None, sql: Sql) -> list[Values]:
-    where, params = conditions(filter, kinds_of(filter))
-    value = {"model": "model", "day": f"updated_at / {DAY_MS}"}.get(group_by or "", "0")
-    return await sql.fetch(
-        f"SELECT {value}, kind, count(*) FROM items i WHERE {where} GROUP BY 1, 2", *params
-    )
+async def _from_items(sql: Sql, filter: Filter, grouping: _Grouping) -> list[Values]:
+    value, where = grouping.expression, conditions(filter, item_kinds(filter))
+    query = f"SELECT {value.text}, kind, count(*) FROM feedback f WHERE {where.text} GROUP BY 1, 2"
+    return await sql.fetch(query, *value.params, *where.params)
 
 
 async def _from_counts(
-    filter: Filter, group_by: GroupBy | None, first: int, end: int, sql: Sql
+    sql: Sql, filter: Filter, grouping: _Grouping, first_day: int, end_day: int
 ) -> list[Values]:
-    where, params = conditions(Filter(model=filter.model), kinds_of(filter), indexed=False)
-    value = group_by if group_by in ("model", "day") else "0"
+    where, params = conditions(
+        Filter(model=filter.model, category=filter.category), item_kinds(filter), by_time=False
+    )
     return await sql.fetch(
-        f"""SELECT {value}, kind, sum(total) FROM counts i
+        f"""SELECT {grouping.in_counts}, kind, sum(total) FROM counts f
             WHERE day >= ? AND day < ? AND {where} GROUP BY 1, 2""",
-        first,
-        end,
+        first_day,
+        end_day,
         *params,
     )
-
-
-def _iso_day(day: int) -> str:
-    return (date(1970, 1, 1) + timedelta(days=min(day, MAX_TIME // DAY_MS))).isoformat()

@@ -2,35 +2,35 @@
 
 Writes name the rows that they need. The batch loads those of all its writes at once, the writes run
 against memory in order, and `flush` saves the outcome with one statement for each table. So the compare
-of a compare-and-set always happens under the store's write lock, and the indexes of the log (`items`
+of a compare-and-set always happens under the store's write lock, and the indexes of the log (`feedback`
 and `counts`) never disagree with it.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import orjson
 
-from feedback_core.model.changes import Origin
+from feedback_core.model.changes import ChangeType, Origin
 from feedback_core.model.errors import StorageError
-from feedback_core.model.items import Item
-from feedback_core.model.values import now_ms
+from feedback_core.model.items import Feedback, Slot
+from feedback_core.model.values import Json, fold, now_ms
 from feedback_core.store.database import WriteSql
 from feedback_core.store.tables import SESSION_TABLES
-from feedback_core.store.tables.changes import ChangeRow, LogWriter
+from feedback_core.store.tables.changes import ChangeRow, LogWriter, encode_tags
 from feedback_core.store.tables.counts import COUNTS
+from feedback_core.store.tables.feedback import FeedbackWriter
 from feedback_core.store.tables.head import HeadRow, new_nonce, read_head, save_head
-from feedback_core.store.tables.items import ItemWriter
 from feedback_core.store.tables.messages import MessageWriter
 from feedback_core.store.tables.sessions import SESSIONS, SessionRow, SessionWriter
 
 
 class Needs(NamedTuple):
-    """The rows that a write reads: a session, some of its messages, and the items of some."""
+    """The rows that a write reads: a session, some of its messages, and some slots."""
 
     session_id: str
     messages: Sequence[str] = ()
-    items: Sequence[str] = ()
+    slots: Sequence[Slot] = ()
 
 
 class WriteBatch:
@@ -41,7 +41,7 @@ class WriteBatch:
         self.log = LogWriter(sql, head.cursor, nonce)
         self.sessions = SessionWriter(sql, self.now, nonce, head.last_serial)
         self.messages = MessageWriter(sql, self.now, self.sessions)
-        self.items = ItemWriter(sql, self.sessions)
+        self.feedback = FeedbackWriter(sql, self.sessions)
         self._saved_head = head
 
     @classmethod
@@ -54,55 +54,68 @@ class WriteBatch:
     async def load(self, *needs: Needs) -> None:
         await self.sessions.load(each.session_id for each in needs)
         await self.messages.load((each.session_id, id) for each in needs for id in each.messages)
-        await self.items.load((each.session_id, id) for each in needs for id in each.items)
+        await self.feedback.load(slot for each in needs for slot in each.slots)
 
-    def log_item(
+    def log_feedback(
         self,
         session: SessionRow,
-        message_id: str,
-        item: Item | None,
+        slot: Slot,
+        value: Feedback | None,
         origin: Origin,
         actor: str | None,
-        seq: int | None,
-        time: int,
+        time: int | None = None,
     ) -> None:
-        """Logs the change that leaves the message with `item`, or with none."""
-        message = self.messages.get(session.id, message_id)
+        """Logs the change that leaves a slot with `value`, or empty. The slot and its message are loaded."""
+        message = self.messages.get(session.id, slot.message_id)
+        # The shared item's events belong to the session's log, unless they are kept beside a dsh log.
+        is_in_log = slot.is_shared and origin not in (Origin.BESIDE, Origin.OLD_FILE)
+        log_length = session.next_seq if is_in_log or slot.rater else None
+        fields = cast(Json, value or {})
         row = ChangeRow(
             *self.log.next_cursor(),
+            type=ChangeType.of(slot, is_put=value is not None),
             session_id=session.id,
-            message_id=message_id,
-            seq=seq,
-            time=time,
-            value=orjson.dumps(item) if item else None,
+            time=self.now if time is None else time,
+            message_id=slot.message_id,
+            rater=slot.rater,
+            seq=session.take_seq() if is_in_log else None,
             actor=actor,
             origin=origin,
             incarnation=session.incarnation,
+            log_length=log_length,
             model=message.model if message else None,
-            folded_note=item["note"].casefold().encode() if item and "note" in item else None,
+            assignee=fields.get("assignee") if slot.is_review else None,
+            tags=encode_tags(fields["tags"]) if slot.is_review and "tags" in fields else None,
+            folded_note=fold(fields["note"]) if "note" in fields else None,
+            value=orjson.dumps(value) if value else None,
         )
         self.log.add(row)
-        self.items.set(session, message_id, item, row.position, row.model)
+        self.feedback.set(session, slot, value, row.position, actor, row.model)
+
+    def log_revision(self, session: SessionRow, message_id: str) -> None:
+        """Tells telemetry that an answer with items has a new row."""
+        row = ChangeRow(*self.log.next_cursor(), ChangeType.REVISED, session.id, self.now, message_id)
+        self.log.add(row._replace(incarnation=session.incarnation, log_length=session.next_seq))
 
     async def remove_session(self, session_id: str, *, reset: bool = True) -> None:
-        """Removes a session with its messages and current items. Its logged changes stay."""
-        await self.items.uncount_session(session_id)
+        """Removes a session with its messages and current feedback. Its logged changes stay."""
+        await self.feedback.uncount_session(session_id)
         if reset:
             self.log.add_reset(session_id, self.now)
         await self.flush()
-        await COUNTS.remove(self.sql, "total = 0")
+        await COUNTS.remove(self.sql, "total = 0")  # Or the name of a model would outlive its answers.
         await SESSIONS.remove(self.sql, "id = ?", session_id)
         for table in SESSION_TABLES:
             await table.remove(self.sql, "session_id = ?", session_id)
-        for writer in (self.sessions, self.messages, self.items):
+        for writer in (self.sessions, self.messages, self.feedback):
             writer.forget(session_id)
 
     async def flush(self) -> None:
         writes = [
             *await self.sessions.take_writes(),
-            self.messages.take_writes(),
+            await self.messages.take_writes(),
             self.log.take_writes(),
-            *await self.items.take_writes(),
+            *await self.feedback.take_writes(),
         ]
         position, nonce = self.log.head
         head = self._saved_head._replace(

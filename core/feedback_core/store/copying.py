@@ -5,19 +5,19 @@ That is why the columns come from the database and not from our row classes.
 """
 
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from feedback_core.model.errors import StoreUnusable
-from feedback_core.store.database import Columns, Sql, Values, WriteSql, insertion
+from feedback_core.store.database import Columns, Values, WriteSql, insertion, read_in_pages
 from feedback_core.store.migration import Progress, create_tables, known_format, migrate
 from feedback_core.store.opening import naming_the_store, open_database, untouched_snapshot
+from feedback_core.store.schema import FORMER_KEYS
 from feedback_core.store.tables import SINGLE_ROW_TABLES, TABLES
 from feedback_core.store.tables.head import new_nonce
 from feedback_core.store.tables.telemetry import skip_unwatched
 
-_ROWS_PER_COMMIT = 5000
-_KEYS = {table.name: table.key for table in TABLES if table not in SINGLE_ROW_TABLES}
+_KEYS = {table.name: table.key for table in TABLES if table not in SINGLE_ROW_TABLES} | FORMER_KEYS
 
 
 async def copy_store(
@@ -46,7 +46,7 @@ async def copy_store(
         }
         done = 0
         for name, columns in tables.items():
-            async for rows in _read_table(snapshot, name, columns):
+            async for rows in read_in_pages(snapshot, name, columns, _KEYS[name]):
                 if name == "changes":
                     rows = [(position, nonce, *rest) for position, _, *rest in rows]
                 await copy.write(_add_rows, nonce, name, columns, rows)
@@ -57,20 +57,6 @@ async def copy_store(
         )
         await copy.set_up(_finish, nonce, ends, was_newer)
         return int(sizes["sessions"])
-
-
-async def _read_table(sql: Sql, name: str, columns: Columns) -> AsyncIterator[list[Values]]:
-    key = _KEYS[name]
-    listed = ", ".join(key)
-    after: list[object] = []
-    more = True
-    while more:
-        where = f"({listed}) > ({', '.join('?' * len(key))})" if after else f"{key[0]} IS NOT NULL"
-        query = f"SELECT {columns.listed} FROM {name} WHERE {where} ORDER BY {listed}"
-        rows, more = await sql.fetch_page(query, after, _ROWS_PER_COMMIT)
-        if rows:
-            after = [rows[-1][columns.names.index(column)] for column in key]
-            yield rows
 
 
 async def _claim(sql: WriteSql, nonce: str, format: int) -> bool:

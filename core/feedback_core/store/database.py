@@ -1,7 +1,7 @@
 """The little that differs between SQLite and PostgreSQL. All queries are written once, against this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
@@ -12,6 +12,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 Values = Any  # One row, as a sequence of column values.
 
+_ROWS_PER_PAGE = 5000
 _ROW_OVERHEAD = 120  # Roughly the bytes that a row's keys and numbers add in a reply.
 
 
@@ -102,6 +103,22 @@ class WriteSql(Sql):
 
     @abstractmethod
     async def set_format(self, format: int) -> None: ...
+
+
+async def read_in_pages(
+    sql: Sql, table: str, columns: Columns, key: Sequence[str]
+) -> AsyncIterator[list[Values]]:
+    """All of a table, in the order of a unique key. Erased rows, whose key is NULL, are left out."""
+    listed = ", ".join(key)
+    after: list[object] = []
+    more = True
+    while more:
+        where = f"({listed}) > ({', '.join('?' * len(key))})" if after else f"{key[0]} IS NOT NULL"
+        query = f"SELECT {columns.listed} FROM {table} WHERE {where} ORDER BY {listed}"
+        rows, more = await sql.fetch_page(query, after, _ROWS_PER_PAGE)
+        if rows:
+            after = [rows[-1][columns.names.index(column)] for column in key]
+            yield rows
 
 
 Work = Callable[[Sql, *Args], Awaitable[T]]

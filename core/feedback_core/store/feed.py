@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from feedback_core.model.changes import Change, Cursor, FeedListener
+from feedback_core.model.changes import Audience, Change, Cursor, FeedListener
 from feedback_core.model.errors import StorageError
 from feedback_core.store.database import Database
 from feedback_core.store.tables.changes import read_changes
@@ -60,7 +60,7 @@ class ChangeFeed:
 
     async def _read_page(self) -> None:
         after = self.cursor
-        page = await self._database.read(read_changes, after, None)
+        page = await self._database.read(read_changes, after, Audience(everything=True))
         if page is None:
             logger.warning("the store has lost history; was an older copy put back?")
             self._move((await self._database.look_up(read_head)).cursor)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from feedback_core.model.changes import Cursor, Listing
 from feedback_core.model.errors import SessionNotFound
-from feedback_core.store.database import Database, Sql
+from feedback_core.store.database import Columns, Database, Sql
 from feedback_core.store.table import IDS
+from feedback_core.store.tables.feedback import owner_of
 from feedback_core.store.tables.head import read_head
 from feedback_core.store.writer import resolve
 
@@ -20,19 +21,23 @@ class _CachedList(NamedTuple):
     items_json: bytes
 
 
+ListKey = tuple[str, str]  # A session's id, and the owner of the items.
+_LIST_KEYS = Columns(wanted_session=str, wanted_owner=str)
+
+
 class ItemLists:
     """Every answer is checked against the store; the cache only saves reading unchanged items again."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: dict[str, list[asyncio.Future[Listing]]] = {}
+        self._waiting: dict[ListKey, list[asyncio.Future[Listing]]] = {}
         self._running: asyncio.Task[None] | None = None
-        self._cache: OrderedDict[str, _CachedList] = OrderedDict()
+        self._cache: OrderedDict[ListKey, _CachedList] = OrderedDict()
         self._cached_bytes = 0
 
-    def read(self, session_id: str) -> asyncio.Future[Listing]:
+    def read(self, session_id: str, rater: str | None) -> asyncio.Future[Listing]:
         listing = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(session_id, []).append(listing)
+        self._waiting.setdefault((session_id, owner_of(rater)), []).append(listing)
         self._running = self._running or asyncio.create_task(self._run())
         return listing
 
@@ -40,30 +45,30 @@ class ItemLists:
         try:
             while self._waiting:
                 waiting, self._waiting = self._waiting, {}
-                for session_id, outcome in (await self._outcomes(list(waiting))).items():
-                    for listing in waiting[session_id]:
+                for key, outcome in (await self._outcomes(list(waiting))).items():
+                    for listing in waiting[key]:
                         resolve(listing, outcome)
         finally:
             self._running = None
 
-    async def _outcomes(self, session_ids: list[str]) -> dict[str, Listing | Exception]:
-        known = {session_id: self._cache.get(session_id) for session_id in session_ids}
+    async def _outcomes(self, keys: list[ListKey]) -> dict[ListKey, Listing | Exception]:
+        known = {key: self._cache.get(key) for key in keys}
         try:
             cursor, found = await self._database.read(_read_lists, known)
         except Exception as error:
-            return dict.fromkeys(session_ids, error)
-        for session_id, cached in known.items():
-            if found.get(session_id) is not cached:
-                self._remember(session_id, found.get(session_id))
+            return dict.fromkeys(keys, error)
+        for key, cached in known.items():
+            if found.get(key) is not cached:
+                self._remember(key, found.get(key))
         return {
-            id: Listing(cursor, found[id].items_json) if id in found else SessionNotFound(sessionId=id)
-            for id in session_ids
+            key: Listing(cursor, found[key].items_json) if key in found else SessionNotFound(sessionId=key[0])
+            for key in keys
         }
 
-    def _remember(self, session_id: str, items: _CachedList | None) -> None:
-        self._cached_bytes += _weight(items) - _weight(self._cache.pop(session_id, None))
+    def _remember(self, key: ListKey, items: _CachedList | None) -> None:
+        self._cached_bytes += _weight(items) - _weight(self._cache.pop(key, None))
         if items:
-            self._cache[session_id] = items
+            self._cache[key] = items
         while self._cached_bytes > _CACHE_BYTES:
             self._cached_bytes -= _weight(self._cache.popitem(last=False)[1])
 
@@ -73,24 +78,21 @@ def _weight(items: _CachedList | None) -> int:
 
 
 async def _read_lists(
-    sql: Sql, known: dict[str, _CachedList | None]
-) -> tuple[Cursor, dict[str, _CachedList]]:
+    sql: Sql, known: dict[ListKey, _CachedList | None]
+) -> tuple[Cursor, dict[ListKey, _CachedList]]:
     cursor = (await read_head(sql)).cursor
-    stamps = await sql.fetch_bulk(
-        IDS,
-        [(session_id,) for session_id in known],
-        "SELECT id, items_stamp FROM input_rows CROSS JOIN sessions WHERE id = wanted",
-    )
-    found = {id: cached for id, stamp in stamps if (cached := known[id]) and cached.stamp == stamp}
-    changed: dict[str, list[bytes]] = {id: [] for id, _ in stamps if id not in found}
-    for session_id, item in await sql.fetch_bulk(
-        IDS,
-        [(session_id,) for session_id in changed],
-        """SELECT wanted, c.value FROM input_rows CROSS JOIN items i CROSS JOIN changes c
-           WHERE i.session_id = wanted AND c.position = i.position ORDER BY i.first_position""",
+    query = "SELECT id, items_stamp FROM input_rows CROSS JOIN sessions WHERE id = wanted"
+    stamps = dict(await sql.fetch_bulk(IDS, [key[:1] for key in known], query))
+    found = {key: cached for key, cached in known.items() if cached and cached.stamp == stamps.get(key[0])}
+    changed: dict[ListKey, list[bytes]] = {key: [] for key in known if key[0] in stamps and key not in found}
+    for session_id, owner, item in await sql.fetch_bulk(
+        _LIST_KEYS,
+        list(changed),
+        """SELECT f.session_id, f.owner, c.value FROM input_rows CROSS JOIN feedback f CROSS JOIN changes c
+           WHERE f.session_id = wanted_session AND f.owner = wanted_owner AND c.position = f.position
+           ORDER BY f.first_position""",
     ):
-        changed[session_id].append(item)
-    found |= {
-        id: _CachedList(stamp, b"[%b]" % b",".join(changed[id])) for id, stamp in stamps if id in changed
-    }
+        changed[session_id, owner].append(item)
+    for key, items in changed.items():
+        found[key] = _CachedList(stamps[key[0]], b"[%b]" % b",".join(items))
     return cursor, found

@@ -20,7 +20,10 @@ _FIRST_FORMAT_IN_HEAD = 3
 class Progress:
     """What a migration is doing. It is set on the database's thread, and logged from the event loop."""
 
-    activity = ""
+    step = detail = ""
+
+    def report(self, detail: str) -> None:
+        self.detail = detail
 
     @asynccontextmanager
     async def logged(self) -> AsyncIterator[None]:
@@ -28,8 +31,9 @@ class Progress:
             began = time.monotonic()
             while True:
                 await asyncio.sleep(PROGRESS_SECONDS)
-                if self.activity:
-                    logger.info("still migrating after %.0f s: %s", time.monotonic() - began, self.activity)
+                if self.step:
+                    activity = ", ".join(filter(None, [self.step, self.detail]))
+                    logger.info("still migrating after %.0f s: %s", time.monotonic() - began, activity)
 
         task = asyncio.create_task(keep_logging())
         try:
@@ -53,7 +57,7 @@ async def known_format(sql: Sql, *, may_be_empty: bool = False) -> int:
 async def create_tables(sql: WriteSql, format: int) -> None:
     """Makes an empty store of that format, in a database that has none of our tables."""
     for step in MIGRATIONS[0]:
-        await step(sql)
+        await step(sql, Progress().report)
     nonce = new_nonce()
     await sql.fetch("INSERT INTO head (position, nonce, last_serial) VALUES (0, ?, 0)", nonce)
     await sql.fetch("INSERT INTO changes (position, nonce) VALUES (0, ?)", nonce)
@@ -65,14 +69,14 @@ async def migrate(sql: WriteSql, stored: int, progress: Progress) -> None:
         logger.info("migrating the store from format %d to format %d", stored, FORMAT)
         await sql.fetch("UPDATE head SET position = position")  # Waits for, and then holds off, all writers.
         await _apply(sql, stored, FORMAT, progress)
-        progress.activity = "committing"
+        progress.step, progress.detail = "committing", ""
 
 
 async def _apply(sql: WriteSql, stored: int, wanted: int, progress: Progress) -> None:
     steps = [step for migration in MIGRATIONS[stored:wanted] for step in migration]
     for number, step in enumerate(steps, start=1):
-        progress.activity = f"step {number} of {len(steps)}"
-        await step(sql)
+        progress.step, progress.detail = f"step {number} of {len(steps)}", ""
+        await step(sql, progress.report)
     await sql.set_format(wanted)
     if wanted >= _FIRST_FORMAT_IN_HEAD:
         await sql.fetch("UPDATE head SET format = ?", wanted)

@@ -13,13 +13,15 @@ from typing import NamedTuple
 
 import orjson
 
-from feedback_core.model.changes import Origin
-from feedback_core.model.items import Item
+from feedback_core.model.changes import REVIEW_CHANGES, Audience, Origin
+from feedback_core.model.items import Feedback, Item, Slot
 from feedback_core.store.batch import WriteBatch
 from feedback_core.store.database import Columns, Sql, Values
+from feedback_core.store.tables.changes import seen_by
+from feedback_core.store.tables.feedback import SHARED
 from feedback_core.store.tables.sessions import SessionRow
 
-_LOGGED = "position, message_id, value, time, origin, actor, withdrawn"
+_LOGGED = "position, type, session_id, message_id, rater, value, time, origin, actor, model, withdrawn"
 _MESSAGES = Columns(wanted_session=str, wanted_incarnation=str, wanted_message=str)
 
 
@@ -38,16 +40,17 @@ class Mirror(NamedTuple):
 
 class LoggedChange(NamedTuple):
     position: int
-    message_id: str
-    item: Item | None  # None in a delete.
+    slot: Slot
+    value: Feedback | None  # None in a delete.
     time: int
     origin: Origin
     actor: str | None
+    model: str | None
     withdrawn: bool
 
 
 class Target(NamedTuple):
-    """What the rules need to know of a message."""
+    """What the rules need to know of a message and its shared item."""
 
     rateable: bool
     item: Item | None
@@ -67,36 +70,43 @@ async def read_target(sql: Sql, mirror: Mirror, message_id: str) -> Target:
     if await find_mirror(sql, mirror.id) != mirror:
         raise Raced
     [(rateable, value)] = await sql.fetch(
-        """SELECT (SELECT rateable FROM messages WHERE session_id = ? AND id = ?),
-                  (SELECT c.value FROM items i CROSS JOIN changes c
-                   WHERE i.session_id = ? AND i.message_id = ? AND c.position = i.position)""",
+        f"""SELECT (SELECT rateable FROM messages WHERE session_id = ? AND id = ? AND latest = 1),
+                   (SELECT c.value FROM feedback f CROSS JOIN changes c WHERE f.session_id = ?
+                    AND f.message_id = ? AND f.owner = '{SHARED}' AND c.position = f.position)""",
         *(mirror.id, message_id) * 2,
     )
     return Target(bool(rateable), orjson.loads(value) if value else None)
 
 
 async def logged_changes(
-    sql: Sql, mirror: Mirror, message_ids: Iterable[str] | None = None, *, withdrawn: bool | None = None
+    sql: Sql, mirror: Mirror, message_ids: Iterable[str] | None = None, everything: bool = False
 ) -> list[LoggedChange]:
-    """Those of the mirror's incarnation, or of some of its messages, oldest first."""
-    which = "" if withdrawn is None else f"AND withdrawn = {int(withdrawn)}"
+    """Those of the mirror's incarnation, or of some of its messages, oldest first, withdrawn ones too."""
+    seen, params = seen_by(Audience(mirror.id, everything=everything))
+    query = f"SELECT {_LOGGED} FROM changes c WHERE {seen} AND incarnation = ?"
     if message_ids is None:
-        query = f"SELECT {_LOGGED} FROM changes WHERE session_id = ? AND incarnation = ? {which}"
-        rows = await sql.fetch(query, mirror.id, mirror.incarnation)
+        rows = await sql.fetch(query, *params, mirror.incarnation)
     else:
-        rows = await sql.fetch_bulk(
-            _MESSAGES,
-            [(mirror.id, mirror.incarnation, message_id) for message_id in message_ids],
-            f"""SELECT {_LOGGED} FROM input_rows CROSS JOIN changes WHERE session_id = wanted_session
-                AND message_id = wanted_message AND incarnation = wanted_incarnation {which}""",
-        )
+        query += " AND message_id = ?"
+        rows = [row for id in message_ids for row in await sql.fetch(query, *params, mirror.incarnation, id)]
+    return sorted(map(_logged_change, rows))
+
+
+async def withdrawn_changes(sql: Sql, mirror: Mirror, message_ids: Iterable[str]) -> list[LoggedChange]:
+    rows = await sql.fetch_bulk(
+        _MESSAGES,
+        [(mirror.id, mirror.incarnation, message_id) for message_id in message_ids],
+        f"""SELECT {_LOGGED} FROM input_rows CROSS JOIN changes WHERE session_id = wanted_session
+            AND message_id = wanted_message AND incarnation = wanted_incarnation AND withdrawn = 1""",
+    )
     return sorted(map(_logged_change, rows))
 
 
 def _logged_change(values: Values) -> LoggedChange:
-    position, message_id, value, time, origin, actor, withdrawn = values
-    item = orjson.loads(value) if value else None
-    return LoggedChange(position, message_id, item, time, Origin(origin), actor, bool(withdrawn))
+    position, type, session_id, message_id, rater, value, time, origin, actor, model, withdrawn = values
+    slot = Slot(session_id, message_id, rater, is_review=type in REVIEW_CHANGES)
+    feedback = orjson.loads(value) if value else None
+    return LoggedChange(position, slot, feedback, time, Origin(origin), actor, model, bool(withdrawn))
 
 
 async def load_mirror(batch: WriteBatch, mirror: Mirror) -> SessionRow:

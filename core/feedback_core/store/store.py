@@ -34,7 +34,7 @@ class Store:
         except BaseException:
             await database.close()
             raise
-        if progress.activity:
+        if progress.step:
             logger.info("migrated the store to format %d", FORMAT)
         return cls(database, head)
 

@@ -22,7 +22,8 @@ def _stored_type(hint: Any) -> type:
 
 
 class Table(Generic[R]):
-    """`key` is unique among the rows that have not been erased. `mutable` is what `save` may change.
+    """`key` is unique among the rows that have not been erased. Given the `constant` columns, `save`
+    updates the others of a row that exists.
 
     A table that `holds_text` of users is only appended to and erased from. On SQLite, deleting a row or
     making it longer would rebalance pages, and leave stray copies of text that no erasure could reach.
@@ -34,14 +35,18 @@ class Table(Generic[R]):
         row: type[R],
         *,
         key: tuple[str, ...],
-        mutable: Collection[str] = (),
+        constant: Collection[str] = (),
         holds_text: bool = False,
     ) -> None:
         self.name, self.key, self.holds_text = name, key, holds_text
         self.columns = columns_of(row)
         self._values = attrgetter(*self.columns.names)
-        updates = ", ".join(f"{column} = excluded.{column}" for column in mutable)
-        on_conflict = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}" if mutable else ""
+        updates = ", ".join(
+            f"{column} = excluded.{column}"
+            for column in self.columns.names
+            if column not in (*key, *constant)
+        )
+        on_conflict = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}" if constant else ""
         self._save = insertion(name, self.columns, on_conflict)
 
     def save(self, rows: Iterable[R]) -> Bulk:

@@ -11,9 +11,9 @@ from feedback_core import FeedbackError
 from feedback_gateway import __version__
 from feedback_gateway.logs import log_to_stderr, printable_text
 
-_MODULES = {name: name for name in ("serve", "export", "copy", "prune", "token", "call", "watch")} | {
-    "import": "import_"
-}
+_MODULES = {
+    name: name for name in ("serve", "export", "copy", "prune", "erase", "token", "call", "watch")
+} | {"import": "import_"}
 
 
 class _Commands(click.Group):

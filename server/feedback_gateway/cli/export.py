@@ -6,18 +6,20 @@ import secrets
 import shutil
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 import click
 from pydantic import ValidationError
 
-from feedback_core import CATEGORIES, FeedbackService, Filter
-from feedback_core.formats.exports.lines import file_header
-from feedback_core.model.items import RATINGS
+from feedback_core import FeedbackService, Filter
+from feedback_core.formats.exports.items import file_header
+from feedback_core.model.filters import DEFAULT_TEST_PERCENT, ExportOptions, Split
+from feedback_core.model.items import RATINGS, STATUSES
 from feedback_core.model.locations import is_postgres
 from feedback_core.model.results import EXPORT_FORMATS, ExportFormat
 from feedback_core.model.values import problems_of
@@ -43,28 +45,61 @@ def iso_time(text: str) -> int:
 @option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Instead of stdout.")
 @option("--session", "session_id", metavar="ID", help="Only this session.")
 @option("--rating", type=click.Choice(RATINGS), help="Only this rating.")
-@option("--category", type=click.Choice(CATEGORIES), help="Only this category.")
+@option("--category", metavar="C", help="Only this category.")
 @option("--model", metavar="M", help="Only this model's answers.")
 @option("--has-note", is_flag=True, help="Only items with a note.")
 @option("--text", metavar="T", help="Only notes that hold this text, in any letter case.")
 @option("--since", type=iso_time, metavar="D", help="Changed at or after this ISO date or time (UTC).")
 @option("--until", type=iso_time, metavar="D", help="Changed before it.")
-def command(format: ExportFormat, store: str, output: Path | None, has_note: bool, **conditions: Any) -> None:
+@option("--user", "user_id", metavar="ID", help="Only this user's sessions.")
+@option(
+    "--metadata", type=options.Assignment(), multiple=True, metavar="K=V", help="Only with this. Repeatable."
+)
+@option("--message", "message_id", metavar="ID", help="Only this message.")
+@option("--actor", metavar="ID", help="Only items last changed by this person.")
+@option("--rater", metavar="ID", help="Only this rater's own items.")
+@option("--search", metavar="T", help="Only if the note, the question or the answer holds this text.")
+@option("--status", type=click.Choice(STATUSES), help="Only answers whose review has this status.")
+@option("--assignee", metavar="ID", help="Only answers whose review is assigned to this person.")
+@option("--tag", metavar="T", help="Only answers whose review has this tag.")
+@option("--ids", is_flag=True, help="Add sessionId and messageId to the rows of TRL's formats.")
+@option("--split", type=click.Choice(get_args(Split)), help="Only this side of a split by opening question.")
+@option(
+    "--test-percent", type=click.IntRange(0, 100), default=DEFAULT_TEST_PERCENT, help="The test side's share."
+)
+def command(
+    format: ExportFormat,
+    store: str,
+    output: Path | None,
+    has_note: bool,
+    metadata: tuple[tuple[str, str], ...],
+    ids: bool,
+    split: Split | None,
+    test_percent: int,
+    **conditions: Any,
+) -> None:
     """Export feedback as JSON Lines, CSV or a training set."""
+    if len(dict(metadata)) < len(set(metadata)):
+        raise click.UsageError("--metadata gives one key two values, and no answer has both")
     try:
-        filter = Filter(has_note=has_note or None, **conditions)
+        filter = Filter(has_note=has_note or None, metadata=dict(metadata) or None, **conditions)
     except ValidationError as error:
         raise click.UsageError("{path} {message}".format_map(problems_of(error)[0])) from None
 
-    async def export() -> tuple[int, int]:
+    async def export() -> Counter[str | None]:
         async with options.existing_store(store) as service:
             if output and _is_part_of(store, output):
                 raise click.UsageError("--output names the store itself")
             with _whole_or_nothing(output) as file:
-                return await _write(file, format, filter, service)
+                return await _write(file, service, filter, ExportOptions(format, ids, split, test_percent))
 
-    written, skipped = asyncio.run(export())
-    click.echo(f"{counted(written, 'row')} written, {skipped:,} skipped", err=True)
+    skipped = asyncio.run(export())
+    written = skipped.pop(None, 0)
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.most_common())
+    click.echo(
+        f"{counted(written, 'row')} written, {skipped.total():,} skipped{reasons and f' ({reasons})'}",
+        err=True,
+    )
 
 
 def _is_part_of(store: str, output: Path) -> bool:
@@ -75,23 +110,21 @@ def _is_part_of(store: str, output: Path) -> bool:
 
 
 async def _write(
-    file: BinaryIO, format: ExportFormat, filter: Filter, service: FeedbackService
-) -> tuple[int, int]:
-    written = skipped = 0
-    file.write(file_header(format))
+    file: BinaryIO, service: FeedbackService, filter: Filter, export: ExportOptions
+) -> Counter[str | None]:
+    """Returns how many rows were skipped for each reason, and under None how many were written."""
+    counts: Counter[str | None] = Counter()
+    file.write(file_header(export.format))
     with progress_bar(shown=not file.isatty()) as progress:
         bar = progress.add_task("Exporting", total=1)
-        async with aclosing(service.export_all(format, filter)) as lines:
+        async with aclosing(service.export_all(filter, export)) as lines:
             async for line in lines:
-                if line.text is None:
-                    skipped += 1
-                else:
-                    written += 1
-                    file.write(line.text)
+                counts[line.skipped] += 1
+                file.write(line.text)
                 if not progress.disable:
                     progress.update(bar, completed=line.progress)
     file.flush()
-    return written, skipped
+    return counts
 
 
 @contextmanager

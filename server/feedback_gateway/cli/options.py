@@ -1,5 +1,6 @@
 """Flags that several commands share. Each flag also reads its FEEDBACK_GATEWAY_ variable."""
 
+import shlex
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +12,22 @@ from feedback_core.model.rules import DEFAULT_MAX_NOTE_BYTES
 F = TypeVar("F", bound=Callable[..., Any])
 
 POSITIVE = click.IntRange(min=1)
+
+
+class Assignment(click.types.StringParamType):
+    """`NAME=TEXT`, as a pair. In a variable, several are quoted as in a shell: `a=One 'b=Two words'`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        name, equals, text = str(value).partition("=")
+        if not (name and equals):
+            self.fail(f"{value!r} must read {param.metavar if param else 'NAME=TEXT'}", param, ctx)
+        return name, text
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        try:
+            return shlex.split(rv)
+        except ValueError:
+            self.fail(f"{rv!r} has a quote that is not closed")
 
 
 def option(flag: str, *names: str, variable: str | None = None, **settings: Any) -> Callable[[F], F]:

@@ -15,6 +15,7 @@ from typing import Any
 import click
 
 from feedback_core import FeedbackService
+from feedback_core.model.categories import reasons_of
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import POSITIVE, F, option
 from feedback_gateway.demo import load_demo
@@ -28,6 +29,18 @@ STOP_SECONDS = 9.5
 _DEFAULTS = Settings()
 _FILE = click.Path(path_type=Path)
 _ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
+_CATEGORY: dict[str, Any] = {"type": options.Assignment(), "multiple": True, "metavar": "ID=LABEL"}
+
+
+def _labels(categories: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    labels = dict(categories)
+    if len(labels) < len(categories):
+        raise click.UsageError("a category id is given twice for one thumb")
+    try:
+        reasons_of(labels)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    return labels
 
 
 def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Callable[[F], F]:
@@ -47,6 +60,8 @@ def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Cal
 @option("--demo", is_flag=True, help="Load a few sample conversations.")
 @options.max_note_bytes
 @option("--strict-versions", is_flag=True, help="A stale version conflicts even if nothing would change.")
+@option("--negative-category", "negative", **_CATEGORY, help="A reason for a thumbs-down. Repeatable.")
+@option("--positive-category", "positive", **_CATEGORY, help="A reason for a thumbs-up. Repeatable.")
 @option("--allow-origin", multiple=True, metavar="O", help="Let pages of this origin connect. Repeatable.")
 @options.auth_secret
 @option("--insecure-no-auth", is_flag=True, help="Listen beyond loopback and trust every caller.")
@@ -75,6 +90,8 @@ def command(
     demo: bool,
     max_note_bytes: int,
     strict_versions: bool,
+    negative: tuple[tuple[str, str], ...],
+    positive: tuple[tuple[str, str], ...],
     dsh_home: Path | None,
     dsh_sidecar: bool,
     dsh_url: str | None,
@@ -89,10 +106,16 @@ def command(
     check_settings(settings)  # Before a store is created for nothing.
     if dsh_home is None and (dsh_sidecar or dsh_url):
         raise click.UsageError("--dsh-sidecar and --dsh-url need --dsh-home")
+    if (negative or positive) and dsh_home and not dsh_sidecar:
+        raise click.UsageError(
+            "dsh reads only its own categories, so others need --dsh-sidecar beside --dsh-home"
+        )
     service = FeedbackService(
         store,
         max_note_bytes=max_note_bytes,
         strict_versions=strict_versions,
+        negative_categories=_labels(negative),
+        positive_categories=_labels(positive),
         dsh_home=dsh_home,
         dsh_sidecar=dsh_sidecar,
         dsh_url=dsh_url,

@@ -13,6 +13,7 @@ from feedback_gateway.tokens import mint_token
 @option("--scope", "scopes", type=click.Choice(SCOPES), multiple=True, required=True, help="Repeatable.")
 @option("--session", "sessions", multiple=True, metavar="ID", help="A session that it reaches. Repeatable.")
 @option("--all-sessions", is_flag=True, help="It reaches every session.")
+@option("--personal", is_flag=True, help="It works on its own items, and not on the shared ones.")
 @option("--ttl", type=POSITIVE, default=3600, help="Seconds until it expires.")
 @options.auth_secret
 def command(
@@ -20,6 +21,7 @@ def command(
     scopes: tuple[Scope, ...],
     sessions: tuple[str, ...],
     all_sessions: bool,
+    personal: bool,
     ttl: int,
     auth_secret: str | None,
 ) -> None:
@@ -29,6 +31,10 @@ def command(
     if auth_secret is None:
         raise click.UsageError("give the gateway's --auth-secret, or set FEEDBACK_GATEWAY_AUTH_SECRET")
     try:
-        click.echo(mint_token(auth_secret, sub=sub, scopes=scopes, sessions=sessions or "*", ttl=ttl))
+        click.echo(
+            mint_token(
+                auth_secret, sub=sub, scopes=scopes, sessions=sessions or "*", ttl=ttl, personal=personal
+            )
+        )
     except ValueError as error:
         raise click.UsageError(str(error)) from None

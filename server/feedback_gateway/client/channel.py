@@ -17,6 +17,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
 
 from feedback_core import FeedbackError
+from feedback_core.formats.messages import plain_value
 from feedback_core.model.values import Json
 from feedback_gateway.protocol import Code, Notification, RpcError, over_limit
 
@@ -224,9 +225,16 @@ def result_of(response: Json) -> Any:
     return response["result"]
 
 
+def given(**params: Any) -> Json:
+    """Leaves out what is None, so that a gateway of an earlier release meets no param that it lacks."""
+    return {name: value for name, value in params.items() if value is not None}
+
+
 def _request(id: int, method: str, params: Mapping[str, Any]) -> bytes:
     try:
-        return orjson.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": dict(params)})
+        return orjson.dumps(
+            {"jsonrpc": "2.0", "id": id, "method": method, "params": dict(params)}, plain_value
+        )
     except orjson.JSONEncodeError as error:
         raise ValueError(f"params cannot be sent as JSON: {error}") from None
 

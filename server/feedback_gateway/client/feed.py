@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Any, Self
 
 from feedback_core import FeedbackError, Item, SessionNotFound
+from feedback_core.model.changes import Audience
 from feedback_core.model.errors import refusal_from_json
 from feedback_core.model.values import Json, now_ms
-from feedback_gateway.client.channel import Channel, result_of
+from feedback_gateway.client.channel import Channel, given, result_of
 from feedback_gateway.protocol import Code, Notification, RpcError, Subscribed
 
 MAX_UNREAD = 10_000
@@ -30,12 +31,12 @@ class Feed:
     """
 
     def __init__(
-        self, channel: Channel, session_id: str | None, cursor: str | None, on_close: Callable[[], object]
+        self, channel: Channel, audience: Audience, cursor: str | None, on_close: Callable[[], object]
     ) -> None:
         self.items: list[Item] = []  # A session's items when the feed began, unless it was recovered.
         self.recovered = False
         self.cursor = cursor  # Of the last notification yielded. Keep it to resume in another process.
-        self._channel, self._session_id, self._on_close = channel, session_id, on_close
+        self._channel, self._audience, self._on_close = channel, audience, on_close
         self._received = cursor  # Of the last notification taken from the socket.
         self._unread: deque[Notification] = deque()
         self._news = asyncio.Event()
@@ -66,7 +67,7 @@ class Feed:
             self._on_close()
             with suppress(FeedbackError):
                 self._channel.send(
-                    "session.unsubscribe", {"sessionId": self._session_id}, lambda _: None, True
+                    "session.unsubscribe", {"sessionId": self._audience.session_id}, lambda _: None, True
                 )
 
     async def _begin(self) -> None:
@@ -94,7 +95,10 @@ class Feed:
     def _resume(self) -> None:
         self._pause()
         self._overflowed = False
-        params = {"sessionId": self._session_id, "cursor": self._received}
+        session_id, rater, everything = self._audience
+        params = given(
+            sessionId=session_id, cursor=self._received, rater=rater, everything=everything or None
+        )
         self._call_id = self._channel.send("session.subscribe", params, self._answered, resend=True)
 
     def _answered(self, response: Json) -> None:
@@ -129,7 +133,7 @@ class Feed:
             self._live, self._overflowed = False, True
 
     def _reset(self) -> None:
-        session_id = self._session_id or ""
+        session_id = self._audience.session_id or ""
         self._unread.append(
             {
                 "feed": "session" if session_id else "all",
@@ -152,11 +156,12 @@ class Feeds:
     def __init__(self) -> None:
         self._feeds: dict[str | None, Feed] = {}
 
-    async def begin(self, channel: Channel, session_id: str | None, cursor: str | None) -> Feed:
+    async def begin(self, channel: Channel, audience: Audience, cursor: str | None) -> Feed:
+        session_id = audience.session_id
         if replaced := self._feeds.get(session_id):
             replaced._end()
         feed = self._feeds[session_id] = Feed(
-            channel, session_id, cursor, lambda: self._feeds.pop(session_id, None)
+            channel, audience, cursor, lambda: self._feeds.pop(session_id, None)
         )
         try:
             await feed._begin()

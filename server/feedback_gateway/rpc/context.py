@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from feedback_core import FeedbackService, StorageError
-from feedback_core.model.changes import Cursor
+from feedback_core.model.changes import Audience, Cursor
 from feedback_gateway.access.grants import Grant
 from feedback_gateway.access.rate import RateLimiter
 from feedback_gateway.metrics import Metrics
-from feedback_gateway.protocol import Code, RpcError
+from feedback_gateway.protocol import Code, RpcError, forbidden
 from feedback_gateway.rpc.frames import Request
 from feedback_gateway.settings import Settings
 
@@ -44,7 +44,7 @@ class LastingConnection(Protocol):
 
     def log_in(self, grant: Grant) -> None: ...
 
-    def subscribe(self, session_id: str | None, cursor: Cursor, replay: bool) -> Callable[[], None]:
+    def subscribe(self, audience: Audience, cursor: Cursor, replay: bool) -> Callable[[], None]:
         """Returns the function that starts the pushes."""
 
     def unsubscribe(self, session_id: str | None) -> None: ...
@@ -67,6 +67,13 @@ class Call:
     @property
     def actor(self) -> str | None:
         return self.grant.actor if self.grant else None
+
+    def rater(self, named: str | None) -> str | None:
+        """Whose items the call works on, given its param `rater`. None stands for the shared ones."""
+        rater = named or (self.actor if self.grant and self.grant.personal else None)
+        if not (self.grant and self.grant.may_act_as(rater)):
+            raise forbidden()
+        return rater
 
     @property
     def connection(self) -> LastingConnection:

@@ -19,7 +19,8 @@ from jsonrpcserver.request import Request
 from jsonrpcserver.response import to_serializable_one
 from pydantic import ValidationError
 
-from feedback_core import BadPage, LogUnreadable, Refusal, SessionLocked, StorageError
+from feedback_core import LogUnreadable, Refusal, SessionLocked, StorageError
+from feedback_core.model.errors import InvalidParam
 from feedback_core.model.values import Params, problems_of
 from feedback_gateway.protocol import (
     Code,
@@ -108,7 +109,7 @@ def _check(method: Method, call: Call, raw: object) -> Params:
             raise over_limit("rate-limit", retryAfterMs=wait)
     if grant is None or isinstance(method.allow, Open):
         return _validate(method, call, raw)
-    if grant.scopes.isdisjoint(method.allow):
+    if grant.scopes.isdisjoint(method.allow) or (method.also_needs and method.also_needs not in grant.scopes):
         raise forbidden()  # Before validation, which is costly for a large append.
     params = _validate(method, call, raw)
     if not grant.reaches(method.sessions_in(raw)):
@@ -140,8 +141,8 @@ def _as_rpc_error(error: Exception) -> RpcError:
     match error:
         case RpcError():
             return error
-        case BadPage():
-            return invalid_param("page", str(error))
+        case InvalidParam():
+            return invalid_param(error.name, str(error))
         case StorageError():
             return unavailable()
         case SessionLocked():

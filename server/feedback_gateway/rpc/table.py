@@ -38,6 +38,7 @@ class Method:
     params: type[Params]
     value: Any  # The type of what the handler returns.
     allow: tuple[Scope, ...] | Open
+    also_needs: Scope | None
     sessions: tuple[str, ...]
     order: Order
     limits: Mapping[str, str]
@@ -62,6 +63,7 @@ def method(
     *,
     allow: tuple[Scope, ...] | Open,
     sessions: tuple[str, ...],
+    also_needs: Scope | None = None,
     order: Order = Order.READ,
     limits: Mapping[str, str] = {},
     refusals: tuple[type[Refusal], ...] = (),
@@ -70,8 +72,8 @@ def method(
     """Registers `async def handler(call, params)`. Its annotations and docstring describe the method.
 
     `sessions` are the params that hold a session's id, or a list of them. The caller needs one of the scopes
-    in `allow` on each of those sessions, or on all sessions if the call names none. `limits` gives, for a
-    param that is a list, the setting that caps its length.
+    in `allow`, and any that it `also_needs`, on each of those sessions, or on all sessions if the call names
+    none. `limits` gives, for a param that is a list, the setting that caps its length.
     """
     if not (isinstance(allow, Open) or (allow and set(allow) <= set(SCOPES))):
         raise TypeError(f"{name} must declare the scopes that allow it")
@@ -82,7 +84,17 @@ def method(
         if unknown := {*sessions, *limits} - {field.alias for field in params.model_fields.values()}:
             raise TypeError(f"{name} has no param {unknown.pop()}")
         METHODS[name] = Method(
-            name, handler, params, hints["return"], allow, sessions, order, limits, refusals, enveloped
+            name,
+            handler,
+            params,
+            hints["return"],
+            allow,
+            also_needs,
+            sessions,
+            order,
+            limits,
+            refusals,
+            enveloped,
         )
         return handler
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from websockets.exceptions import ConnectionClosed
 
-from feedback_core.model.changes import Cursor
+from feedback_core.model.changes import Audience, Cursor
 from feedback_gateway.access.grants import Grant
 from feedback_gateway.protocol import unavailable
 from feedback_gateway.rpc.context import Call, GatewayState
@@ -76,11 +76,11 @@ class Connection:
             seconds, self.socket.start_closing, Close.LOG_IN, reason
         )
 
-    def subscribe(self, session_id: str | None, cursor: Cursor, replay: bool) -> Callable[[], None]:
-        subscription = Subscription(self.socket, session_id, cursor, replay)
+    def subscribe(self, audience: Audience, cursor: Cursor, replay: bool) -> Callable[[], None]:
+        subscription = Subscription(self.socket, audience, cursor, replay)
         self._subscriptions.add(subscription)
-        if not (self._grant and self._grant.may_follow(session_id)):  # A login came while it was read.
-            self._subscriptions.end(session_id)
+        if not (self._grant and self._grant.may_follow(audience)):  # A login has come since the call.
+            self._subscriptions.end(audience.session_id)
         return partial(self._hub.start, subscription)
 
     def unsubscribe(self, session_id: str | None) -> None:

@@ -7,13 +7,14 @@ on the hub's short tail of recent changes and joins the live ones, with no await
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import orjson
 
 from feedback_core import Change, FeedbackService, StorageError
-from feedback_core.model.changes import Cursor
+from feedback_core.model.changes import Audience, ChangeType, Cursor
 from feedback_core.model.values import Json, now_ms
 from feedback_gateway.metrics import Metrics
 from feedback_gateway.websocket.socket import Close, Socket, text_frame
@@ -28,7 +29,7 @@ _RETRY_SECONDS = 0.2
 @dataclass(slots=True, eq=False)
 class Subscription:
     socket: Socket
-    session_id: str | None  # None for the feed of all sessions.
+    audience: Audience
     cursor: Cursor  # It has been sent all up to here. Not updated once the subscription is live.
     replay: bool
     ended: bool = False
@@ -40,7 +41,7 @@ class Hub:
         self._service = service
         self._max_unsent_bytes = max_unsent_bytes
         self._metrics = metrics
-        self._live: dict[str | None, set[Subscription]] = {}
+        self._live: dict[str | None, dict[Audience, set[Subscription]]] = {}  # First by session.
         self._tail: deque[Change] = deque()
         self._tail_bytes = 0
         # The tail holds every change after this position.
@@ -57,36 +58,48 @@ class Hub:
         subscription.ended = True
         if subscription.catching_up:
             subscription.catching_up.cancel()
-        if others := self._live.get(subscription.session_id):
-            others.discard(subscription)
+        audience = subscription.audience
+        if subscription in (others := self._live.get(audience.session_id, {}).get(audience, set())):
+            others.remove(subscription)
             if not others:
-                del self._live[subscription.session_id]
+                del self._live[audience.session_id][audience]
+            if not self._live[audience.session_id]:
+                del self._live[audience.session_id]
 
     def advanced(self, changes: Sequence[Change]) -> None:
         if not changes:
             return
         self._add_to_tail(changes)
-        by_feed: dict[str | None, list[Change]] = {None: list(changes)} if None in self._live else {}
+        by_audience: dict[Audience, list[Change]] = {}
         for change in changes:
-            if change.session_id in self._live:
-                by_feed.setdefault(change.session_id, []).append(change)
-        for session_id, of_feed in by_feed.items():
-            self._fan_out(session_id, of_feed)
+            for audience in self._audiences_of(change):
+                by_audience.setdefault(audience, []).append(change)
+        for audience, seen in by_audience.items():
+            self._fan_out(audience, seen)
         self._metrics.feed_lag.set(max(now_ms() - changes[-1].time, 0) / 1000)
 
     def rewound(self, head: Cursor) -> None:
         self._tail.clear()
         self._tail_bytes, self._tail_start = 0, head.position
-        for subscriptions in self._live.values():
-            for subscription in subscriptions:
+        for audiences in self._live.values():
+            for subscription in chain.from_iterable(audiences.values()):
                 subscription.socket.start_closing(Close.RECONNECT, "the store lost history")
 
-    def _fan_out(self, session_id: str | None, changes: list[Change]) -> None:
-        all_frames, first = _frames(changes, session_id), changes[0].position
-        for subscription in self._live[session_id]:
+    def _audiences_of(self, change: Change) -> Iterator[Audience]:
+        """Those that are live and see it. Looked up, since a session may have hundreds of raters."""
+        for session_id in (change.session_id, None):
+            if live := self._live.get(session_id):
+                likely = Audience(session_id, change.rater), Audience(session_id, everything=True)
+                for audience in live if change.type == ChangeType.RESET else likely:
+                    if audience in live and audience.sees(change):
+                        yield audience
+
+    def _fan_out(self, audience: Audience, changes: list[Change]) -> None:
+        all_frames, first = _frames(changes, audience), changes[0].position
+        for subscription in self._live[audience.session_id][audience]:
             # A snapshot is read from the store, so it can be ahead of the feed.
             sent = subscription.cursor.position
-            frames = all_frames if sent < first else _frames(changes, session_id, after=sent)
+            frames = all_frames if sent < first else _frames(changes, audience, after=sent)
             socket = subscription.socket
             if frames and not socket.push(frames, self._max_unsent_bytes) and not socket.is_closing:
                 socket.start_closing(Close.TOO_SLOW, "too slow; reconnect with your cursor")
@@ -101,14 +114,14 @@ class Hub:
             self._tail_start = oldest.position
 
     def _go_live(self, subscription: Subscription) -> bool:
-        session_id, sent = subscription.session_id, subscription.cursor.position
+        audience, sent = subscription.audience, subscription.cursor.position
         if sent < self._tail_start:
             return False
         if self._tail and sent < self._tail[-1].position:
-            missed = [change for change in self._tail if session_id in (None, change.session_id)]
-            if frames := _frames(missed, session_id, after=sent):
+            missed = [change for change in self._tail if audience.sees(change)]
+            if frames := _frames(missed, audience, after=sent):
                 subscription.socket.write(frames)
-        self._live.setdefault(session_id, set()).add(subscription)
+        self._live.setdefault(audience.session_id, {}).setdefault(audience, set()).add(subscription)
         return True
 
     async def _catch_up(self, subscription: Subscription) -> None:
@@ -116,7 +129,7 @@ class Hub:
         while True:
             await socket.wait_for_reader()
             try:
-                page = await self._service.changes_after(subscription.cursor, subscription.session_id)
+                page = await self._service.changes_after(subscription.cursor, subscription.audience)
             except StorageError:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
@@ -127,7 +140,7 @@ class Hub:
                 socket.start_closing(Close.RECONNECT, "the replay cannot go on")
                 return
             if page.changes:
-                socket.write(_frames(page.changes, subscription.session_id))
+                socket.write(_frames(page.changes, subscription.audience))
             subscription.cursor = page.through
             if not page.more and self._go_live(subscription):
                 subscription.catching_up = None
@@ -138,8 +151,10 @@ def _weight(change: Change) -> int:
     return _CHANGE_OVERHEAD + len(change.value or b"")
 
 
-def _frames(changes: Sequence[Change], session_id: str | None, after: int = -1) -> bytes:
-    return b"".join([_frame(change, session_id is None) for change in changes if change.position > after])
+def _frames(changes: Sequence[Change], audience: Audience, after: int = -1) -> bytes:
+    return b"".join(
+        [_frame(change, audience.session_id is None) for change in changes if change.position > after]
+    )
 
 
 def _frame(change: Change, of_all: bool) -> bytes:

@@ -15,10 +15,10 @@ class Subscriptions:
 
     def add(self, subscription: Subscription) -> None:
         """Replaces any subscription to the same feed."""
-        self.end(subscription.session_id)
+        self.end(subscription.audience.session_id)
         if len(self._by_session) >= self._limit:
             raise over_limit("max-subscriptions")
-        self._by_session[subscription.session_id] = subscription
+        self._by_session[subscription.audience.session_id] = subscription
 
     def end(self, session_id: str | None) -> None:
         if subscription := self._by_session.pop(session_id, None):
@@ -26,6 +26,6 @@ class Subscriptions:
 
     def end_forbidden(self, grant: Grant | None) -> None:
         """Ends the feeds that `grant` would not be allowed to start; with no grant, all."""
-        for session_id in list(self._by_session):
-            if not (grant and grant.may_follow(session_id)):
+        for session_id, subscription in list(self._by_session.items()):
+            if not (grant and grant.may_follow(subscription.audience)):
                 self.end(session_id)

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from feedback_core.dsh import indexer, reading
+from feedback_core.model.changes import Audience
 from tests.support import eventually
 from tests.support.dsh import Home
 
@@ -48,7 +49,7 @@ class Pushes:
         self.changes = []
 
         async def has_enough():
-            page = await self.service.changes_after(self._cursor, None)
+            page = await self.service.changes_after(self._cursor, Audience())
             self.changes += page.changes
             self._cursor = page.through
             return not page.more and len(self.changes) >= at_least

@@ -3,6 +3,7 @@
 import pytest
 
 from feedback_core import SessionNotFound
+from feedback_core.model.changes import Audience
 from feedback_core.store import batch
 from tests.support import said, turns
 from tests.support.marks import both_stores
@@ -50,7 +51,7 @@ async def test_a_cursor_of_an_erased_change_still_resumes_and_meets_one_reset(se
     await service.put("s", "a2", "positive", if_version=None)
     await service.erase("s")
     await service.erase("s")
-    page = await service.changes_after(cursor, None)
+    page = await service.changes_after(cursor, Audience())
     assert [change.event["type"] for change in page.changes] == ["session/reset"]
 
 

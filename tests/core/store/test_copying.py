@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from feedback_core import StorageError, StoreUnusable, copy_store
-from feedback_core.store import copying
+from feedback_core.store import copying, database
 from tests.support import eventually, said, turns
 from tests.support.dsh import Home
 from tests.support.marks import both_stores
@@ -13,7 +13,7 @@ from tests.support.marks import both_stores
 
 @pytest.fixture(autouse=True)
 def small_commits(monkeypatch):
-    monkeypatch.setattr(copying, "_ROWS_PER_COMMIT", 7)
+    monkeypatch.setattr(database, "_ROWS_PER_PAGE", 7)
 
 
 async def fill(service):
@@ -97,7 +97,7 @@ async def test_a_copy_is_of_one_moment_while_a_gateway_writes(
     service, open_service, store, new_store, monkeypatch
 ):
     await fill(service)
-    before, numbers, read_table = await everything(service), itertools.count(), copying._read_table
+    before, numbers, read_table = await everything(service), itertools.count(), copying.read_in_pages
 
     async def read_between_writes(*args):
         async for rows in read_table(*args):
@@ -108,7 +108,7 @@ async def test_a_copy_is_of_one_moment_while_a_gateway_writes(
                 await service.delete("会话", item["messageId"], if_version=item["version"])
             yield rows
 
-    monkeypatch.setattr(copying, "_read_table", read_between_writes)
+    monkeypatch.setattr(copying, "read_in_pages", read_between_writes)
     await copy_store(store, target := new_store())
     assert next(numbers) > 10
     assert await everything(await open_service(target)) == before
@@ -157,7 +157,7 @@ async def test_during_a_copy_its_target_takes_no_write_and_a_second_copy_takes_o
     other = await open_service(other_source := new_store())
     await other.append("second", turns(1))
     running = await open_service(target := new_store())
-    steps, go_on, read_table = [], asyncio.Event(), copying._read_table
+    steps, go_on, read_table = [], asyncio.Event(), copying.read_in_pages
 
     async def stall(*args):
         async for rows in read_table(*args):
@@ -165,7 +165,7 @@ async def test_during_a_copy_its_target_takes_no_write_and_a_second_copy_takes_o
             await go_on.wait()
 
     with monkeypatch.context() as stalling:
-        stalling.setattr(copying, "_read_table", stall)
+        stalling.setattr(copying, "read_in_pages", stall)
         first = asyncio.create_task(copy_store(store, target, lambda *step: steps.append(step)))
         await eventually(lambda: steps)
     with pytest.raises(StorageError, match="unfinished"):

@@ -1,28 +1,30 @@
 """What feedback has released and the collector has yet to accept.
 
-A put or delete that a caller made is a trigger. It releases its session's log up to itself: the
-messages, and the feedback events however they got there. Feedback kept beside a dsh log has no place
-in that log, so it neither releases nor is released.
+A put or delete of an item that a caller made is a trigger. It releases its session's log up to itself: the
+messages, and the changes to items however they got there. When a rated answer is revised afterwards, that
+releases its new words. Reviews, and shared items that are kept beside a dsh log, are never released.
 
 There is no queue. Each batch is read afresh, so a backlog costs no memory and erasure reaches it.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple, cast
 
 import orjson
 
-from feedback_core.model.changes import Change, Origin
+from feedback_core.model.changes import ITEM_CHANGES, Change, ChangeType, Origin
 from feedback_core.model.paging import BEFORE_ALL, PAGE_BYTES
 from feedback_core.model.values import Json
-from feedback_core.store.database import Sql
+from feedback_core.store.database import Columns, Sql
 from feedback_core.store.table import IDS
-from feedback_core.store.tables.changes import CHANGE_COLUMNS, still_counts
+from feedback_core.store.tables.changes import CHANGE_COLUMNS, STILL_COUNTS, of_types
+from feedback_core.store.tables.messages import FOR_READING, MessageRow
 
 Redactor = Callable[[Json], Json | None]
 
 _CHANGES_PER_SCAN = 10_000  # An import may have logged millions with no trigger among them.
+_POSITIONS = Columns(wanted=int)
 
 
 class Mark(NamedTuple):
@@ -41,6 +43,7 @@ class Entry(NamedTuple):
     event: Json
     size: int
     model: str | None = None
+    position: int | None = None  # Of a change.
 
 
 class Batch(NamedTuple):
@@ -54,7 +57,8 @@ class Batch(NamedTuple):
 
 class _Trigger(NamedTuple):
     position: int
-    seq: int
+    log_length: int
+    is_revision: bool
     mark: Mark
 
 
@@ -62,42 +66,52 @@ async def read_batch(sql: Sql, limit: int) -> Batch:
     """The next entries: at most `limit`, and no more once they pass the size of a page."""
     [(after, head)] = await sql.fetch("SELECT t.position, h.position FROM telemetry t CROSS JOIN head h")
     through = min(head, after + _CHANGES_PER_SCAN)
-    triggers = await _read_triggers(after, through, limit, sql)
+    triggers = await _read_triggers(sql, after, through, limit)
     if len(triggers) == limit:
         through = triggers[-1].position
     by_session: dict[str, list[_Trigger]] = {}
     for trigger in triggers:
-        by_session.setdefault(trigger.mark.session_id, []).append(trigger)
+        # A revision only follows up on a rating that was released, and not on an imported one, say.
+        if not trigger.is_revision or trigger.mark.position or trigger.mark.session_id in by_session:
+            by_session.setdefault(trigger.mark.session_id, []).append(trigger)
 
     entries: list[Entry] = []
     size = 0
     for own in by_session.values():
         unfinished = Batch(entries, own[0].position - 1)
-        for entry in await _read_released(own[-1], limit - len(entries), sql):
+        released, is_all = await _read_released(sql, own[-1], limit - len(entries))
+        for entry in released:
             if len(entries) == limit or size > PAGE_BYTES:
                 return unfinished
             entries.append(entry)
             size += entry.size
-        if not entries or entries[-1].mark.position != own[-1].position:
+        if not is_all:
             return unfinished
     return Batch(entries, through)
 
 
 async def still_stored(sql: Sql, batch: Batch) -> bool:
-    """Whether none of the batch's sessions has been erased since it was read."""
+    """Whether none of the batch's sessions and changes has been erased since it was read."""
     serials = {mark.session_id: mark.serial for mark in batch.marks}
     query = "SELECT id, serial FROM input_rows CROSS JOIN sessions WHERE id = wanted"
-    return serials == dict(await sql.fetch_bulk(IDS, [(id,) for id in serials], query))
+    return serials == dict(
+        await sql.fetch_bulk(IDS, [(id,) for id in serials], query)
+    ) and not await sql.fetch_bulk(
+        _POSITIONS,
+        [(entry.position,) for entry in batch.entries if entry.position],
+        "SELECT 1 FROM input_rows CROSS JOIN changes WHERE position = wanted AND type IS NULL",
+    )
 
 
-async def _read_triggers(after: int, through: int, limit: int, sql: Sql) -> list[_Trigger]:
+async def _read_triggers(sql: Sql, after: int, through: int, limit: int) -> list[_Trigger]:
+    is_revision = of_types([ChangeType.REVISED])
     # The `|| ''` keeps the scan of changes on the primary key.
     rows = await sql.fetch(
-        f"""SELECT c.position, c.seq,
+        f"""SELECT c.position, c.log_length, {is_revision},
                    s.id, s.serial, coalesce(t.seq, {BEFORE_ALL}), coalesce(t.position, 0)
             FROM changes c CROSS JOIN sessions s LEFT JOIN telemetry_sessions t ON t.session_id = s.id
-            WHERE c.position > ? AND c.position <= ? AND c.origin = ?
-              AND s.id = c.session_id || '' AND {still_counts("c", "s")}
+            WHERE c.position > ? AND c.position <= ? AND c.log_length IS NOT NULL
+              AND (c.origin = ? OR {is_revision}) AND s.id = c.session_id || '' AND {STILL_COUNTS}
               AND c.position > coalesce(t.position, 0)
               AND NOT EXISTS (
                   SELECT 1 FROM telemetry_gaps WHERE c.position BETWEEN first_position AND last_position
@@ -108,42 +122,60 @@ async def _read_triggers(after: int, through: int, limit: int, sql: Sql) -> list
         Origin.CALL.value,
         limit,
     )
-    return [_Trigger(position, seq, Mark(*mark)) for position, seq, *mark in rows]
+    return [
+        _Trigger(position, length, bool(revised), Mark(*mark)) for position, length, revised, *mark in rows
+    ]
 
 
-async def _read_released(trigger: _Trigger, limit: int, sql: Sql) -> Iterator[Entry]:
-    """The first of the entries between the session's mark and the trigger, in the log's order."""
-    session_id = trigger.mark.session_id
+async def _read_released(sql: Sql, trigger: _Trigger, limit: int) -> tuple[list[Entry], bool]:
+    """The first entries between the session's mark and the trigger, in order, and whether they are all."""
+    mark, session_id = trigger.mark, trigger.mark.session_id
     messages, more_messages = await sql.fetch_page(
-        "SELECT seq, body FROM messages WHERE session_id = ? AND seq > ? AND seq < ? ORDER BY seq",
-        (session_id, trigger.mark.seq, trigger.seq),
+        f"SELECT {FOR_READING} FROM messages WHERE session_id = ? AND seq > ? AND seq < ? ORDER BY seq",
+        (session_id, mark.seq, trigger.log_length),
         limit,
     )
-    changes, _ = await sql.fetch_page(
-        f"""SELECT model, {CHANGE_COLUMNS} FROM sessions s CROSS JOIN changes c
-            WHERE s.id = ? AND session_id = ? AND position > ? AND position <= ?
-              AND {still_counts("c", "s")} AND seq IS NOT NULL ORDER BY position""",
-        (session_id, session_id, trigger.mark.position, trigger.position),
+    changes, more_changes = await sql.fetch_page(
+        f"""SELECT c.log_length, c.model, m.metadata, {CHANGE_COLUMNS} FROM sessions s CROSS JOIN changes c
+            LEFT JOIN messages m ON m.session_id = c.session_id AND m.id = c.message_id AND m.latest = 1
+            WHERE s.id = ? AND c.session_id = ? AND c.position > ? AND c.position <= ? AND {STILL_COUNTS}
+              AND {of_types(ITEM_CHANGES)} AND c.log_length IS NOT NULL ORDER BY c.position""",
+        (session_id, session_id, mark.position, trigger.position),
         limit,
     )
+    entries: list[Entry] = []
+    waiting = deque(MessageRow(*values) for values in messages)
 
-    def merged() -> Iterator[Entry]:
-        mark, waiting = trigger.mark, deque(messages)
-        for model, *columns in changes:
-            change = Change(*columns)
-            while waiting and waiting[0][0] < change.seq:
-                seq, body = waiting.popleft()
-                mark = mark._replace(seq=seq)
-                yield Entry(mark, _message_event(session_id, seq, body), len(body))
-            if more_messages and not waiting:
-                return  # A message that was not read may come before this change.
-            mark = mark._replace(position=change.position)
-            yield Entry(mark, cast(Json, change.event), len(change.value or b""), model)
+    def take_messages(before_seq: int) -> None:
+        nonlocal mark
+        while waiting and waiting[0].seq < before_seq:
+            message = waiting.popleft()
+            mark = mark._replace(seq=message.seq)
+            entries.append(Entry(mark, _message_event(message), len(message.content or b"")))
 
-    return merged()
+    for log_length, model, metadata, *columns in changes:
+        take_messages(log_length)
+        if more_messages and not waiting:
+            return entries, False  # A message that was not read may come before this change.
+        change = Change(*columns)
+        mark = mark._replace(position=change.position)
+        entries.append(
+            Entry(mark, _change_event(change, metadata), len(change.value or b""), model, change.position)
+        )
+    if not more_changes:
+        take_messages(trigger.log_length)
+    return entries, not (more_messages or more_changes)
 
 
-def _message_event(session_id: str, seq: int, body: bytes) -> Json:
-    message = orjson.loads(body)
-    data = {"sessionId": session_id, "message": message}
-    return {"type": "session/message", "seq": seq, "time": message["createdAt"], "data": data}
+def _message_event(row: MessageRow) -> Json:
+    data = {"sessionId": row.session_id, "message": row.to_message()}
+    return {"type": "session/message", "seq": row.seq, "time": row.created_at, "data": data}
+
+
+def _change_event(change: Change, metadata: bytes | None) -> Json:
+    """With the answer's metadata, so that a redactor sees it, and without the rater's name."""
+    event = cast(Json, change.event)
+    event["data"].get("item", event["data"]).pop("rater", None)
+    if metadata:
+        event["data"]["metadata"] = orjson.loads(metadata)
+    return event

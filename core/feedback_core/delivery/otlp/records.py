@@ -1,6 +1,7 @@
 """Events of a session's log as OpenTelemetry log records."""
 
 import logging
+import re
 from collections.abc import Iterable
 from copy import deepcopy
 
@@ -29,7 +30,8 @@ def records_of(entries: Iterable[Entry], redact: Redactor | None) -> list[LogRec
 
 
 def describe(entry: Entry) -> str:
-    return f"event {entry.event['seq']} of session {entry.mark.session_id!r}"
+    event = "a rater's change" if entry.event["seq"] is None else f"event {entry.event['seq']}"
+    return f"{event} of session {entry.mark.session_id!r}"
 
 
 def refusal_notice(cause: str) -> LogRecord:
@@ -41,14 +43,18 @@ def _records(entry: Entry, event: Json) -> list[LogRecord]:
     """Users' text comes from `event` alone, so that what was redacted there is redacted everywhere."""
     body, data, time = orjson.dumps(event).decode(), event["data"], entry.event["time"]
     # The same in a resend. It leaves the text out, or a short redacted value could be guessed from it.
-    uid = digest_of([entry.mark.serial, *(entry.event[key] for key in ("type", "seq", "time"))]).hex()
+    place = f"change {entry.position}" if entry.event["seq"] is None else entry.event["seq"]
+    uid = digest_of([entry.mark.serial, entry.event["type"], place, time]).hex()
+    metadata = data.get("message", data).get("metadata") or {}
+    shared = {f"feedback_gateway.metadata.{key}": value for key, value in metadata.items()}
+    trace_id = _trace_id(metadata)
     logged = {
         "log.record.uid": uid,
         "session.id": data.get("sessionId"),
         "event.type": entry.event["type"],
         "event.seq": entry.event["seq"],
     }
-    records = [_record("session-log", time, body, logged)]
+    records = [_record("session-log", time, body, logged | shared, trace_id)]
     if item := data.get("item"):
         evaluation = {
             "log.record.uid": f"{uid}-evaluation",
@@ -62,12 +68,12 @@ def _records(entry: Entry, event: Json) -> list[LogRecord]:
             "gen_ai.evaluation.explanation": item.get("note"),
             "feedback_gateway.category": item.get("category"),
         }
-        records.append(_record("gen_ai.evaluation.result", time, None, evaluation))
+        records.append(_record("gen_ai.evaluation.result", time, None, evaluation | shared, trace_id))
     return records
 
 
-def _record(name: str, time: int, body: str | None, attributes: Json) -> LogRecord:
-    return LogRecord(
+def _record(name: str, time: int, body: str | None, attributes: Json, trace_id: int = 0) -> LogRecord:
+    record = LogRecord(
         event_name=name,
         timestamp=min(time * 1_000_000, _LAST_NANOSECOND),
         severity_number=SeverityNumber.INFO,
@@ -75,3 +81,11 @@ def _record(name: str, time: int, body: str | None, attributes: Json) -> LogReco
         body=body,
         attributes={key: value for key, value in attributes.items() if value is not None},
     )
+    record.trace_id = trace_id
+    return record
+
+
+def _trace_id(metadata: Json) -> int:
+    """0, which means none, unless `traceId` holds 32 hexadecimal digits."""
+    text = str(metadata.get("traceId"))
+    return int(text, 16) if re.fullmatch(r"[0-9a-fA-F]{32}", text) else 0

@@ -6,9 +6,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidat
 
 from feedback_core.formats.messages import read_draft
 from feedback_core.model.errors import NoteBlank, NoteTooLarge
-from feedback_core.model.items import Category, Rating
+from feedback_core.model.items import Category, Rating, Slot
 from feedback_core.model.messages import Draft, digest_of
-from feedback_core.model.rules import Put, check_note
+from feedback_core.model.rules import Request, check_note, item_value
 from feedback_core.model.values import Id, Json, Text
 
 
@@ -74,7 +74,7 @@ class Conversation(NamedTuple):
     session_id: str
     title: str | None
     drafts: list[Draft]
-    ratings: list[Put]
+    ratings: list[Request]
     is_whole: bool  # Its first message has no id or parent, so it cannot be meant to continue a session.
 
 
@@ -126,7 +126,7 @@ class Record(BaseModel):
         values = {id: (each.rating, each.note, each.category) for id, each in feedback.items()}
         contents = [(draft.id, draft.digest.hex(), draft.parent_id, draft.model) for draft in drafts]
         session_id = self.id or digest_of([self.title, contents, values]).hex()
-        ratings = [Put(session_id, id, None, *value) for id, value in values.items()]
+        ratings = [Request(Slot(session_id, id), None, item_value(*value)) for id, value in values.items()]
         is_whole = bool(messages) and not messages[0].is_placed
         return Conversation(session_id, self.title, drafts, ratings, is_whole)
 

@@ -5,12 +5,14 @@ from feedback_core.formats.messages.drafts import IncomingMessage, SyncedMessage
 from feedback_core.formats.messages.fields import check_storable
 from feedback_core.formats.messages.released import released_digest
 from feedback_core.formats.messages.tools import Tools
+from feedback_core.formats.messages.validation import plain_value
 
 __all__ = [
     "IncomingMessage",
     "SyncedMessage",
     "Tools",
     "check_storable",
+    "plain_value",
     "read_draft",
     "released_digest",
     "tool_result",

@@ -9,10 +9,9 @@ from feedback_core.formats.messages.fields import Unreadable, as_text, field, op
 from feedback_core.formats.messages.format import Reading
 from feedback_core.formats.messages.registry import FORMAT_NAMES, read_message
 from feedback_core.formats.messages.validation import validate, validated_by
-from feedback_core.model.messages import Draft, MessageOrigin
+from feedback_core.model.messages import MAX_MODEL_CHARACTERS, Draft, MessageOrigin
 from feedback_core.model.values import MAX_TIME, Json, check_id
 
-MAX_MODEL_CHARACTERS = 256
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

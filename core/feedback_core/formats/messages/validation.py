@@ -46,7 +46,7 @@ def _as_json(value: object) -> object:
     """What a client would send for a value that is, or holds, an SDK's objects; else the value itself."""
     with suppress(orjson.JSONEncodeError, orjson.JSONDecodeError, RecursionError):
         if not _is_json(value):  # Copying a large bad message could take more memory than the gateway has.
-            return orjson.loads(orjson.dumps(value, default=_dump))
+            return orjson.loads(orjson.dumps(value, default=plain_value))
     return value
 
 
@@ -58,7 +58,8 @@ def _is_json(value: object) -> bool:
     return value is None or isinstance(value, (str, int, float))
 
 
-def _dump(value: object) -> object:
+def plain_value(value: object) -> object:
+    """For orjson's `default`: what it needs to write the objects that SDKs hand out."""
     match value:
         case BaseModel():
             return value.model_dump(mode="json", warnings=False)
@@ -66,4 +67,4 @@ def _dump(value: object) -> object:
             return base64.b64encode(value).decode()
         case Mapping():
             return dict(value)
-    raise TypeError
+    raise TypeError(f"{type(value).__name__} is not JSON")

@@ -4,18 +4,22 @@ from collections.abc import Awaitable, Callable
 from importlib.resources import files
 
 from feedback_core.store.database import WriteSql
+from feedback_core.store.schema.format_3 import move_changes, move_messages
 
-Step = Callable[[WriteSql], Awaitable[None]]
+Step = Callable[[WriteSql, Callable[[str], None]], Awaitable[None]]  # The second reports its progress.
 
 
 def script(name: str) -> Step:
-    return lambda sql: sql.run_script(files(__name__).joinpath(name).read_text("utf-8"))
+    return lambda sql, _report: sql.run_script(files(__name__).joinpath(name).read_text("utf-8"))
 
 
 # The steps of format 1, of format 2, and so on.
 MIGRATIONS: list[list[Step]] = [
     [script("0001_log.sql")],
     [script("0002_telemetry.sql")],
-    [script("0003_log.sql")],
+    [script("0003_tables.sql"), move_messages, move_changes, script("0003_indexes.sql")],
 ]
 FORMAT = len(MIGRATIONS)
+
+# The unique keys of tables that only earlier formats have, which `copy` may still meet.
+FORMER_KEYS = {"titles": ("session_id",), "items": ("first_position",)}

@@ -3,9 +3,21 @@
 No position is skipped. Position 0 and erased changes keep only their nonce, so their cursors stay valid.
 """
 
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
-from feedback_core.model.changes import Change, ChangePage, Cursor, Origin
+from feedback_core.model.changes import (
+    ITEM_CHANGES,
+    REVIEW_CHANGES,
+    Audience,
+    Change,
+    ChangePage,
+    ChangeType,
+    Cursor,
+    Origin,
+)
+from feedback_core.model.items import Slot
 from feedback_core.store.database import Bulk, Sql, WriteSql
 from feedback_core.store.table import Table
 from feedback_core.store.tables.head import read_head
@@ -14,29 +26,60 @@ _CHANGES_PER_PAGE = 1000
 
 
 class ChangeRow(NamedTuple):
-    # The first columns are a `Change`.
     position: int
     nonce: str
+    type: ChangeType
     session_id: str
-    message_id: str | None
-    seq: int | None
     time: int
-    value: bytes | None = None
+    message_id: str | None = None
+    rater: str | None = None
+    seq: int | None = None  # Only a change to a shared item has a place in its session's log.
     actor: str | None = None
     origin: Origin | None = None
     incarnation: str | None = None  # That of the session at the time.
     withdrawn: bool = False  # Set while the external log that held this event no longer does.
+    log_length: int | None = None  # Of the session's log before it. Set if telemetry may send it.
     model: str | None = None
+    # Parts of the value, as filters need them.
+    assignee: str | None = None
+    tags: bytes | None = None  # See `encode_tags`.
     folded_note: bytes | None = None
+    value: bytes | None = None
 
 
 CHANGES = Table("changes", ChangeRow, key=("position",), holds_text=True)
-CHANGE_COLUMNS = ", ".join(Change._fields)
+CHANGE_COLUMNS = ", ".join(f"c.{name}" for name in Change._fields)  # Of the table under the alias `c`.
+_as_change = attrgetter(*Change._fields)
 
 
-def still_counts(change: str, session: str) -> str:
-    """SQL for whether a change is part of its session's history, given the aliases of the two tables."""
-    return f"{change}.incarnation = {session}.incarnation AND {change}.withdrawn = 0"
+def encode_tags(tags: Iterable[str]) -> bytes:
+    """Between NULs, which no tag holds, so that SQL can find one as a substring."""
+    return "\0".join(["", *tags, ""]).encode()
+
+
+def decode_tags(encoded: bytes) -> list[str]:
+    return encoded.decode().split("\0")[1:-1]
+
+
+def of_types(types: Iterable[ChangeType]) -> str:
+    return f"""c.type IN ({", ".join(f"'{each}'" for each in types)})"""
+
+
+def seen_by(audience: Audience) -> tuple[str, list[object]]:
+    """`Audience.sees` as SQL on the alias `c`, with its parameters."""
+    terms: list[str] = [of_types(audience.types)]
+    params: list[object] = []
+    if audience.session_id is not None:
+        terms.append("c.session_id = ?")
+        params.append(audience.session_id)
+    if not audience.everything:
+        terms.append(f"(coalesce(c.rater, '') = ? OR {of_types([ChangeType.RESET])})")
+        params.append(audience.rater or "")
+    return " AND ".join(terms), params
+
+
+# Whether the change `c` is part of the history of its session `s`. See `mirrors.py` for why it may not be.
+STILL_COUNTS = "c.incarnation = s.incarnation AND c.withdrawn = 0"
 
 
 class LogWriter:
@@ -51,11 +94,22 @@ class LogWriter:
 
     def add(self, row: ChangeRow) -> None:
         self.head = Cursor(row.position, row.nonce)
-        self.changes.append(Change._make(row[: len(Change._fields)]))
+        self.changes.append(Change(*_as_change(row)))
         self._unsaved.append(row)
 
     def add_reset(self, session_id: str, time: int) -> None:
-        self.add(ChangeRow(*self.next_cursor(), session_id, None, None, time))
+        self.add(ChangeRow(*self.next_cursor(), ChangeType.RESET, session_id, time))
+
+    async def mentions(self, slot: Slot) -> bool:
+        """Whether the slot has or ever had feedback."""
+        types = REVIEW_CHANGES if slot.is_review else ITEM_CHANGES
+        key = slot.session_id, slot.message_id, slot.rater or ""
+        for row in self._unsaved:
+            if (row.session_id, row.message_id, row.rater or "") == key and row.type in types:
+                return True
+        query = f"""SELECT 1 FROM changes c WHERE session_id = ? AND message_id = ?
+                    AND coalesce(rater, '') = ? AND {of_types(types)} LIMIT 1"""
+        return bool(await self._sql.fetch(query, *key))
 
     async def erase(self, condition: str, *params: object) -> None:
         """Empties saved changes in place."""
@@ -71,21 +125,18 @@ async def is_in_log(sql: Sql, cursor: Cursor) -> bool:
     return bool(await sql.fetch("SELECT 1 FROM changes WHERE position = ? AND nonce = ?", *cursor))
 
 
-async def read_changes(sql: Sql, after: Cursor, session_id: str | None) -> ChangePage | None:
-    """The next changes of one session or of all; None if `after` is not part of this store's history."""
+async def read_changes(sql: Sql, after: Cursor, audience: Audience) -> ChangePage | None:
+    """The next changes that the audience sees; None if `after` is not part of this store's history."""
     head = (await read_head(sql)).cursor
     if head == after:
         return ChangePage([], head, more=False)
     if not await is_in_log(sql, after):
         return None
-    # The `|| ''` keeps the scan of all sessions on the primary key.
-    whose, params = (
-        ("session_id || '' <> ''", ()) if session_id is None else ("session_id = ?", (session_id,))
-    )
+    where, params = seen_by(audience)
     rows, more = await sql.fetch_page(
-        f"SELECT {CHANGE_COLUMNS} FROM changes WHERE {whose} AND position > ? ORDER BY position",
+        f"SELECT {CHANGE_COLUMNS} FROM changes c WHERE {where} AND position > ? ORDER BY position",
         (*params, after.position),
         _CHANGES_PER_PAGE,
     )
     changes = [Change(*row) for row in rows]
-    return ChangePage(changes, Cursor(*changes[-1][:2]) if more else head, more)
+    return ChangePage(changes, Cursor(changes[-1].position, changes[-1].nonce) if more else head, more)

@@ -13,11 +13,12 @@ ALL_DAYS = -1
 class CountRow(NamedTuple):
     day: int  # The UTC day of the items' `updated_at`, or ALL_DAYS.
     model: str
+    category: str
     kind: int
     total: int
 
 
-COUNTS = Table("counts", CountRow, key=("day", "model", "kind"))
+COUNTS = Table("counts", CountRow, key=("day", "model", "category", "kind"))
 _ADD = insertion(
     "counts",
     COUNTS.columns,
@@ -27,11 +28,11 @@ _ADD = insertion(
 
 class CountWriter:
     def __init__(self) -> None:
-        self._steps: Counter[tuple[int, str, int]] = Counter()
+        self._steps: Counter[tuple[int, str, str, int]] = Counter()
 
-    def add(self, step: int, updated_at: int, model: str, kind: int) -> None:
-        self._steps[updated_at // DAY_MS, model, kind] += step
-        self._steps[ALL_DAYS, model, kind] += step
+    def add(self, step: int, updated_at: int, model: str, category: str, kind: int) -> None:
+        self._steps[updated_at // DAY_MS, model, category, kind] += step
+        self._steps[ALL_DAYS, model, category, kind] += step
 
     def take_writes(self) -> Bulk:
         rows = [CountRow(*key, step) for key, step in self._steps.items() if step]

@@ -1,11 +1,18 @@
-"""`messages`."""
+"""`messages`: a row for each revision of each message. A row's text never changes.
+
+An answer's prompt is the chain of its parents *as of* its `prompt_seq`: each one's last row from before
+that. So editing a message adds one row, and changes no earlier answer's prompt. The row that it replaces is
+erased at once unless an answer has come since, which is why a stream leaves no trail of copies.
+"""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import orjson
 
-from feedback_core.model.messages import Draft, text_of
+from feedback_core.model.context import Metadata, with_own_entries
+from feedback_core.model.messages import Draft, Message, Role, text_of
+from feedback_core.model.values import fold
 from feedback_core.store.database import Bulk, Columns, WriteSql
 from feedback_core.store.table import Table
 from feedback_core.store.tables.sessions import SessionRow, SessionWriter
@@ -13,83 +20,188 @@ from feedback_core.store.tables.sessions import SessionRow, SessionWriter
 EXCERPT_CHARACTERS = 500
 
 MessageKey = tuple[str, str]  # A session's id and a message's.
-MESSAGE_KEYS = Columns(wanted_session=str, wanted_message=str)
+ROW_KEYS = Columns(wanted_session=str, wanted_seq=int)
+_MESSAGE_KEYS = Columns(wanted_session=str, wanted_message=str)
 
 
 class MessageRow(NamedTuple):
     session_id: str
     seq: int
     id: str
+    latest: bool  # Whether this is the message as it is now.
+    first_seq: int  # Of the id's first row, which is its place when the session is read.
+    role: str
     parent_id: str | None
     appended: bool  # Whether its origin is `append`.
     rateable: bool
     model: str | None
+    created_at: int
     digest: bytes
+    legacy: bool  # Whether release 0.1 read it, which understood fewer formats.
     question_id: str | None  # The nearest user message with text, among this one and its ancestors.
-    # Users' text, as JSON. A write transaction does not load it.
-    excerpt: bytes | None = None
-    body: bytes | None = None
+    # Only for answers, and fixed when one first comes. `prompt_seq` also tells it from others under its id.
+    prompt_seq: int | None
+    prompt_parent_id: str | None
+    tools_digest: bytes | None
+    # Users' text, which is loaded only when it is needed.
+    metadata: bytes | None = None  # See `encode_metadata`.
+    excerpt: bytes | None = None  # JSON. For questions and answers, like `folded_text`.
+    folded_text: bytes | None = None
+    content: bytes | None = None  # JSON.
+
+    def to_message(self) -> Message:
+        message: Message = {
+            "id": self.id,
+            "role": cast(Role, self.role),
+            "content": orjson.loads(self.content or b""),
+            "parentId": self.parent_id,
+            "origin": "append" if self.appended else "replacement",
+            "createdAt": self.created_at,
+            "rateable": bool(self.rateable),
+        }
+        if self.model:
+            message["model"] = self.model
+        if self.metadata:
+            message["metadata"] = orjson.loads(self.metadata)
+        return message
 
 
 MESSAGES = Table("messages", MessageRow, key=("session_id", "seq"), holds_text=True)
-_WITHOUT_TEXT = ", ".join(name for name in MessageRow._fields if name not in MessageRow._field_defaults)
-_SELECT = f"""SELECT {_WITHOUT_TEXT} FROM input_rows CROSS JOIN messages
-              WHERE session_id = wanted_session AND id = wanted_message"""
+# Lists of columns that each make a MessageRow.
+WITHOUT_TEXT = ", ".join(name for name in MessageRow._fields if name not in MessageRow._field_defaults)
+FOR_READING = f"{WITHOUT_TEXT}, metadata, NULL, NULL, content"
+_SELECT = f"""SELECT {WITHOUT_TEXT} FROM input_rows CROSS JOIN messages
+              WHERE session_id = wanted_session AND id = wanted_message AND latest = 1"""
+
+
+def encode_metadata(metadata: Metadata) -> bytes | None:
+    """JSON with each entry on a line of its own, so that SQL can find one as a substring."""
+    return orjson.dumps(metadata, option=orjson.OPT_INDENT_2) if metadata else None
+
+
+def metadata_entry(key: str, value: str | None = None) -> bytes:
+    """The substring of encoded metadata that is that entry, or with no value, the start of it."""
+    return b"\n  %b: %b" % (orjson.dumps(key), b"" if value is None else orjson.dumps(value))
+
+
+def question_of(answer: str, column: str) -> str:
+    """SQL for a column of an answer's question as that answer saw it, given the alias of the answer."""
+    return f"""(SELECT q.{column} FROM messages q
+                WHERE q.session_id = {answer}.session_id AND q.id = {answer}.question_id
+                  AND q.seq + 0 < {answer}.prompt_seq ORDER BY q.seq + 0 DESC LIMIT 1)"""
 
 
 class MessageWriter:
     def __init__(self, sql: WriteSql, now: int, sessions: SessionWriter) -> None:
         self._sql, self._now, self._sessions = sql, now, sessions
         self._loaded: dict[MessageKey, MessageRow | None] = {}
-        self._unsaved: list[MessageRow] = []
+        self._unsaved: dict[tuple[str, int], MessageRow] = {}
+        self._replaced: list[tuple[str, int]] = []
+        self._unneeded: list[tuple[str, int]] = []
 
     async def load(self, keys: Iterable[MessageKey]) -> None:
         """Their sessions must have been loaded."""
         missing = dict.fromkeys(key for key in keys if key not in self._loaded)
         self._loaded |= missing
         possible = [key for key in missing if self._sessions.get(key[0])]
-        for values in await self._sql.fetch_bulk(MESSAGE_KEYS, possible, _SELECT):
+        for values in await self._sql.fetch_bulk(_MESSAGE_KEYS, possible, _SELECT):
             message = MessageRow(*values)
             self._loaded[message.session_id, message.id] = message
 
     def get(self, session_id: str, message_id: str) -> MessageRow | None:
-        """A message that has been loaded; None if it does not exist."""
+        """The latest row of a message that has been loaded; None if it does not exist."""
         return self._loaded[session_id, message_id]
 
-    def add(self, session: SessionRow, draft: Draft, parent_id: str | None, seq: int) -> MessageRow:
-        text = text_of(draft.content)
-        is_question = draft.role == "user" and bool(text)
-        message = MessageRow(
+    async def with_text(self, row: MessageRow) -> MessageRow:
+        if row.content is not None:
+            return row
+        query = f"SELECT {MESSAGES.columns.listed} FROM messages WHERE session_id = ? AND seq = ?"
+        [values] = await self._sql.fetch(query, row.session_id, row.seq)
+        return MessageRow(*values)
+
+    def question_before(self, session: SessionRow, parent_id: str | None) -> str | None:
+        """The `question_id` that a message gets from its parent, which is loaded or the session's latest."""
+        if parent_id is None:
+            return None
+        if parent_id == session.latest_id:
+            return session.latest_question_id
+        parent = self.get(session.id, parent_id)
+        return parent.question_id if parent else None
+
+    def build(
+        self,
+        session: SessionRow,
+        draft: Draft,
+        parent_id: str | None,
+        question_id: str | None,
+        metadata: Metadata,
+    ) -> MessageRow:
+        """The row of a message that comes for the first time, for `add` to take next."""
+        text, is_answer, is_question = text_of(draft.content), draft.is_answer, draft.is_question
+        is_shown = draft.rateable or is_question
+        if is_answer and draft.metadata:
+            metadata = with_own_entries(metadata, draft.metadata)
+        return MessageRow(
             session_id=session.id,
-            seq=seq,
+            seq=session.next_seq,
             id=draft.id,
+            latest=True,
+            first_seq=session.next_seq,
+            role=draft.role,
             parent_id=parent_id,
             appended=draft.origin == "append",
             rateable=draft.rateable,
             model=draft.model or None,
+            created_at=self._now if draft.created_at is None else draft.created_at,
             digest=draft.digest,
-            question_id=draft.id if is_question else self._question_at(session, parent_id),
-            excerpt=orjson.dumps(text[:EXCERPT_CHARACTERS]) if draft.rateable or is_question else None,
-            body=orjson.dumps(draft.placed(parent_id, self._now)),
+            legacy=False,
+            question_id=draft.id if is_question else question_id,
+            prompt_seq=session.next_seq if is_answer else None,
+            prompt_parent_id=parent_id if is_answer else None,
+            tools_digest=session.tools_digest if is_answer else None,
+            metadata=encode_metadata(metadata) if is_answer else None,
+            excerpt=orjson.dumps(text[:EXCERPT_CHARACTERS]) if is_shown else None,
+            folded_text=fold(text) if is_shown else None,
+            content=orjson.dumps(draft.content),
         )
-        self._loaded[session.id, draft.id] = message
-        self._unsaved.append(message)
-        if message.appended:
-            session.latest_id, session.latest_question_id = draft.id, message.question_id
-        self._sessions.save(session)
-        return message
 
-    def _question_at(self, session: SessionRow, message_id: str | None) -> str | None:
-        if message_id is None:
-            return None
-        if message_id == session.latest_id:
-            return session.latest_question_id
-        message = self.get(session.id, message_id)
-        return message.question_id if message else None
+    def add(self, session: SessionRow, row: MessageRow) -> None:
+        """Makes the row its message's latest. Its `seq` must be the session's next."""
+        if old := self.get(session.id, row.id):
+            self._retire(old, is_needed=old.seq < session.last_answer_seq)
+            row = row._replace(first_seq=old.first_seq)
+        self._loaded[session.id, row.id] = self._unsaved[session.id, session.take_seq()] = row
+        if row.prompt_seq == row.seq:
+            session.last_answer_seq = row.seq
+        self._sessions.save(session)
+
+    def append(
+        self, session: SessionRow, draft: Draft, parent_id: str | None, metadata: Metadata
+    ) -> MessageRow:
+        """Adds a new message, which the next one then follows."""
+        row = self.build(session, draft, parent_id, self.question_before(session, parent_id), metadata)
+        self.add(session, row)
+        if row.appended:
+            session.latest_id, session.latest_question_id = row.id, row.question_id
+        return row
+
+    def _retire(self, row: MessageRow, is_needed: bool) -> None:
+        key = row.session_id, row.seq
+        if key not in self._unsaved:
+            (self._replaced if is_needed else self._unneeded).append(key)
+        elif is_needed:
+            self._unsaved[key] = row._replace(latest=False)
+        else:
+            del self._unsaved[key]
 
     def forget(self, session_id: str) -> None:
         self._loaded = {key: row for key, row in self._loaded.items() if key[0] != session_id}
 
-    def take_writes(self) -> Bulk:
-        rows, self._unsaved = self._unsaved, []
-        return MESSAGES.save(rows)
+    async def take_writes(self) -> Bulk:
+        while self._replaced:  # SQLite stores 0 and 1 in no bytes, so the row does not grow.
+            update = "UPDATE messages SET latest = 0 WHERE session_id = ? AND seq = ?"
+            await self._sql.fetch(update, *self._replaced.pop())
+        while self._unneeded:
+            await MESSAGES.remove(self._sql, "session_id = ? AND seq = ?", *self._unneeded.pop())
+        rows, self._unsaved = self._unsaved, {}
+        return MESSAGES.save(rows.values())

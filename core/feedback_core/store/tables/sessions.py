@@ -1,14 +1,22 @@
-"""`sessions`, and `titles`, which is apart because it holds users' text."""
+"""`sessions`, and `session_texts`, which holds whatever users wrote of a session but its messages."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
+from feedback_core.model.context import Context, Metadata
 from feedback_core.model.messages import digest_of
 from feedback_core.store.database import Bulk, WriteSql
 from feedback_core.store.table import IDS, Table
+
+# The names of a session's texts. Each list of tools has a name of its own, since answers keep theirs.
+TITLE, USER_ID, METADATA = "title", "userId", "metadata"
+
+
+def tools_name(digest: bytes) -> str:
+    return f"tools:{digest.hex()}"
 
 
 @dataclass(slots=True)
@@ -19,32 +27,44 @@ class SessionRow:
     active_at: int
     parent_id: str | None = None
     next_seq: int = 0
-    latest_id: str | None = None  # Its latest message of origin `append`.
+    last_answer_seq: int = -1  # Rows of messages from before it may be in a prompt.
+    latest_id: str | None = None  # The message that an append follows.
     latest_question_id: str | None = None
-    title_digest: bytes | None = None
     items_stamp: str = ""  # Changes whenever its items do.
+    # Digests of its texts.
+    title_digest: bytes | None = None
+    user_digest: bytes | None = None
+    metadata_digest: bytes | None = None
+    tools_digest: bytes | None = None
     # Set only for the mirror of an external log. See `mirrors.py`.
     home: str | None = None
     incarnation: str = ""
     checkpoint: bytes | None = None
 
+    def take_seq(self) -> int:
+        self.next_seq += 1
+        return self.next_seq - 1
 
-class TitleRow(NamedTuple):
+
+class TextRow(NamedTuple):
     session_id: str
-    title: bytes  # JSON, since PostgreSQL's TEXT refuses NUL.
+    name: str
+    value: bytes  # JSON, since PostgreSQL's TEXT refuses NUL.
 
 
 SESSIONS = Table(
     "sessions",
     SessionRow,
     key=("id",),
-    mutable=(
-        *("active_at", "next_seq", "latest_id", "latest_question_id"),
-        *("title_digest", "items_stamp", "checkpoint"),
-    ),
+    constant=("serial", "created_at", "parent_id", "home", "incarnation"),
 )
-TITLES = Table("titles", TitleRow, key=("session_id",), holds_text=True)
+SESSION_TEXTS = Table("session_texts", TextRow, key=("session_id", "name"), holds_text=True)
 _SELECT = f"SELECT {SESSIONS.columns.listed} FROM input_rows CROSS JOIN sessions WHERE id = wanted"
+
+
+def session_text(name: str, session_id: str) -> str:
+    """SQL for one of a session's texts, given SQL for the session's id."""
+    return f"(SELECT value FROM session_texts t WHERE t.session_id = {session_id} AND t.name = '{name}')"
 
 
 class SessionWriter:
@@ -53,8 +73,8 @@ class SessionWriter:
         self._sql, self._now, self._nonce = sql, now, nonce
         self._loaded: dict[str, SessionRow | None] = {}
         self._unsaved: dict[str, SessionRow] = {}
-        self._new_titles: dict[str, TitleRow] = {}
-        self._replaced_titles: set[str] = set()
+        self._unsaved_texts: dict[tuple[str, str], TextRow] = {}
+        self._replaced_texts: set[tuple[str, str]] = set()
 
     async def load(self, session_ids: Iterable[str]) -> None:
         missing = dict.fromkeys(id for id in session_ids if id not in self._loaded)
@@ -70,6 +90,14 @@ class SessionWriter:
     def get(self, session_id: str) -> SessionRow | None:
         """A session that has been loaded; None if it does not exist."""
         return self._loaded[session_id]
+
+    async def fetch_metadata(self, session: SessionRow | None) -> Metadata:
+        if session is None or session.metadata_digest is None:
+            return {}
+        if unsaved := self._unsaved_texts.get((session.id, METADATA)):
+            return dict(orjson.loads(unsaved.value))
+        [(value,)] = await self._sql.fetch(f"SELECT {session_text(METADATA, '?')}", session.id)
+        return dict(orjson.loads(value))
 
     def add(self, session_id: str, created_at: int, parent_id: str | None = None) -> SessionRow:
         self.last_serial += 1
@@ -87,21 +115,34 @@ class SessionWriter:
         session.items_stamp = self._nonce
         self.save(session)
 
-    def set_title(self, session: SessionRow, title: str) -> None:
-        digest = digest_of(title)
-        if digest != session.title_digest:
-            if session.title_digest:
-                self._replaced_titles.add(session.id)
-            session.title_digest = digest
-            self._new_titles[session.id] = TitleRow(session.id, orjson.dumps(title))
+    def set_context(self, session: SessionRow, context: Context) -> None:
+        """Its `metadata` is the whole of the session's, and no patch."""
+        title, user_id, metadata, tools = context
+        if title is not None:
+            session.title_digest = self._set_text(session, TITLE, title, session.title_digest)
+        if user_id is not None:
+            session.user_digest = self._set_text(session, USER_ID, user_id, session.user_digest)
+        if metadata is not None:
+            session.metadata_digest = self._set_text(session, METADATA, metadata, session.metadata_digest)
+        if tools is not None:
+            name = tools_name(digest_of(tools))
+            session.tools_digest = self._set_text(session, name, tools, session.tools_digest)
+
+    def _set_text(self, session: SessionRow, name: str, value: Any, old_digest: bytes | None) -> bytes:
+        digest = digest_of(value)
+        if digest != old_digest:
+            if old_digest:
+                self._replaced_texts.add((session.id, name))
+            self._unsaved_texts[session.id, name] = TextRow(session.id, name, orjson.dumps(value))
             self.save(session)
+        return digest
 
     def forget(self, session_id: str) -> None:
         self._loaded[session_id] = None
 
     async def take_writes(self) -> list[Bulk]:
-        while self._replaced_titles:
-            await TITLES.remove(self._sql, "session_id = ?", self._replaced_titles.pop())
-        writes = [SESSIONS.save(self._unsaved.values()), TITLES.save(self._new_titles.values())]
-        self._unsaved, self._new_titles = {}, {}
+        while self._replaced_texts:
+            await SESSION_TEXTS.remove(self._sql, "session_id = ? AND name = ?", *self._replaced_texts.pop())
+        writes = [SESSIONS.save(self._unsaved.values()), SESSION_TEXTS.save(self._unsaved_texts.values())]
+        self._unsaved, self._unsaved_texts = {}, {}
         return writes

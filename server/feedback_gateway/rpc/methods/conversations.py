@@ -1,4 +1,4 @@
-"""Appending to, forking, reading and erasing sessions."""
+"""Syncing, appending to, forking, reading and erasing sessions."""
 
 from typing import Literal
 
@@ -12,27 +12,52 @@ from feedback_core import (
     SessionExternal,
     SessionNotFound,
     SessionPage,
+    Synced,
     TargetNotFound,
+    UserConflict,
+    UserErased,
 )
-from feedback_core.formats.messages import IncomingMessage
-from feedback_core.model.values import Id, Text
+from feedback_core.formats.messages import IncomingMessage, SyncedMessage, Tools
+from feedback_core.model.context import MetadataPatch
+from feedback_core.model.messages import ModelName
+from feedback_core.model.values import Id, Params, Text
 from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.methods.params import SESSION_ID, OfSession, Paged
 from feedback_gateway.rpc.table import Order, method
 
 
-class AppendParams(OfSession):
-    messages: list[IncomingMessage]
+class ContextParams(OfSession):
     title: Text | None = None
+    user_id: Id | None = None
+    metadata: MetadataPatch | None = None
+    tools: Tools | None = None
+
+
+class SyncParams(ContextParams):
+    messages: list[SyncedMessage]
+    model: ModelName | None = None
+
+
+class AppendParams(ContextParams):
+    messages: list[IncomingMessage]
 
 
 class ForkParams(OfSession):
     new_session_id: Id
     through_message_id: Id | None = None
+    user_id: Id | None = None
 
 
 class ReadParams(Paged, OfSession):
-    pass
+    through_message_id: Id | None = None
+
+
+class SessionListParams(Paged):
+    user_id: Id | None = None
+
+
+class UserParams(Params):
+    user_id: Id
 
 
 class Appended(TypedDict):
@@ -49,16 +74,29 @@ class Erased(TypedDict):
 
 
 @method(
+    "session.sync",
+    allow=("ingest",),
+    sessions=SESSION_ID,
+    order=Order.WRITE,
+    limits={"messages": "max_append"},
+    refusals=(MessageConflict, UserConflict, SessionExternal),
+)
+async def sync(call: Call, params: SyncParams) -> Synced:
+    """Takes a whole conversation as it stands, and creates the session on first use."""
+    return await call.service.sync(**dict(params))
+
+
+@method(
     "session.append",
     allow=("ingest",),
     sessions=SESSION_ID,
     order=Order.WRITE,
     limits={"messages": "max_append"},
-    refusals=(MessageConflict, ParentNotFound, SessionExternal),
+    refusals=(MessageConflict, ParentNotFound, UserConflict, SessionExternal),
 )
 async def append(call: Call, params: AppendParams) -> Appended:
     """Adds the messages that are new, all or none, and creates the session on first use."""
-    return {"appended": await call.service.append(params.session_id, params.messages, title=params.title)}
+    return {"appended": await call.service.append(**dict(params))}
 
 
 @method(
@@ -70,22 +108,25 @@ async def append(call: Call, params: AppendParams) -> Appended:
 )
 async def fork(call: Call, params: ForkParams) -> Forked:
     """Copies a session's messages, but not its feedback, into a new session."""
-    await call.service.fork(
-        params.session_id, params.new_session_id, through_message_id=params.through_message_id
-    )
+    await call.service.fork(**dict(params))
     return {"sessionId": params.new_session_id}
 
 
-@method("session.read", allow=("review",), sessions=SESSION_ID, refusals=(SessionNotFound,))
+@method("session.read", allow=("review",), sessions=SESSION_ID, refusals=(SessionNotFound, TargetNotFound))
 async def read(call: Call, params: ReadParams) -> MessagePage:
-    """A session and a page of its messages, oldest first."""
-    return await call.service.read(params.session_id, limit=params.page_size, page=params.page)
+    """A session and a page of its messages, oldest first; or of one message's prompt and that message."""
+    return await call.service.read(
+        params.session_id,
+        through_message_id=params.through_message_id,
+        limit=params.page_size,
+        page=params.page,
+    )
 
 
 @method("session.list", allow=("review",), sessions=())
-async def list_sessions(call: Call, params: Paged) -> SessionPage:
+async def list_sessions(call: Call, params: SessionListParams) -> SessionPage:
     """A page of sessions, newest first."""
-    return await call.service.sessions(limit=params.page_size, page=params.page)
+    return await call.service.sessions(user_id=params.user_id, limit=params.page_size, page=params.page)
 
 
 @method(
@@ -94,3 +135,9 @@ async def list_sessions(call: Call, params: Paged) -> SessionPage:
 async def erase(call: Call, params: OfSession) -> Erased:
     """Removes a session's messages, feedback and history for good. Its forks remain."""
     return {"absent": True, "forks": await call.service.erase(params.session_id)}
+
+
+@method("user.erase", allow=("erase",), sessions=(), order=Order.EXCLUSIVE)
+async def erase_user(call: Call, params: UserParams) -> UserErased:
+    """Removes a person's sessions for good, and their feedback and name from all others."""
+    return await call.service.erase_user(params.user_id)

@@ -1,12 +1,11 @@
-"""Listing, putting and deleting feedback."""
+"""Listing, putting and deleting items."""
 
-from typing import Literal, cast
+from typing import cast
 
 import orjson
 from typing_extensions import TypedDict
 
 from feedback_core import (
-    Category,
     Item,
     NoteBlank,
     NoteTooLarge,
@@ -15,35 +14,35 @@ from feedback_core import (
     TargetNotFound,
     VersionConflict,
 )
+from feedback_core.model.categories import CategoryId
 from feedback_core.model.values import Id, Text
 from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.methods.params import SESSION_ID, OfSession
+from feedback_gateway.rpc.methods.params import SESSION_ID, Absent, OfSession, Versioned
 from feedback_gateway.rpc.table import Order, method
 
 
-class DeleteParams(OfSession):
-    message_id: Id
-    if_version: Text | None
+class ListParams(OfSession):
+    rater: Id | None = None
+
+
+class DeleteParams(Versioned):
+    rater: Id | None = None
 
 
 class PutParams(DeleteParams):
     rating: Rating
     note: Text | None = None
-    category: Category | None = None
+    category: CategoryId | None = None
 
 
 class Listed(TypedDict):
     items: list[Item]
 
 
-class Absent(TypedDict):
-    absent: Literal[True]
-
-
 @method("messageFeedback.list", allow=("rate", "review"), sessions=SESSION_ID, refusals=(SessionNotFound,))
-async def list_items(call: Call, params: OfSession) -> Listed:
-    """A session's items, in the order of their creation."""
-    listing = await call.service.listing(params.session_id)
+async def list_items(call: Call, params: ListParams) -> Listed:
+    """A session's shared items, or one rater's, in the order of their creation."""
+    listing = await call.service.listing(params.session_id, rater=call.rater(params.rater))
     return {"items": cast("list[Item]", orjson.Fragment(listing.items_json))}  # Already JSON: sent as it is.
 
 
@@ -55,7 +54,7 @@ async def list_items(call: Call, params: OfSession) -> Listed:
     refusals=(NoteBlank, NoteTooLarge, SessionNotFound, TargetNotFound, VersionConflict),
 )
 async def put_item(call: Call, params: PutParams) -> Item:
-    """Creates or replaces the feedback on one assistant message."""
+    """Creates or replaces the shared item on one answer, or one rater's."""
     return await call.service.put(
         params.session_id,
         params.message_id,
@@ -63,6 +62,7 @@ async def put_item(call: Call, params: PutParams) -> Item:
         if_version=params.if_version,
         note=params.note,
         category=params.category,
+        rater=call.rater(params.rater),
         actor=call.actor,
     )
 
@@ -75,8 +75,12 @@ async def put_item(call: Call, params: PutParams) -> Item:
     refusals=(SessionNotFound, VersionConflict),
 )
 async def delete_item(call: Call, params: DeleteParams) -> Absent:
-    """Retracts the feedback on one message. Its history stays."""
+    """Retracts the shared item on one answer, or one rater's. Its history stays."""
     await call.service.delete(
-        params.session_id, params.message_id, if_version=params.if_version, actor=call.actor
+        params.session_id,
+        params.message_id,
+        if_version=params.if_version,
+        rater=call.rater(params.rater),
+        actor=call.actor,
     )
     return {"absent": True}

@@ -5,9 +5,9 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from feedback_core import SessionNotFound
-from feedback_core.model.changes import Cursor
+from feedback_core.model.changes import Audience, Cursor
 from feedback_core.model.values import Id, Params, Text
-from feedback_gateway.protocol import Subscribed, forbidden
+from feedback_gateway.protocol import Subscribed, forbidden, invalid_param
 from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.methods.params import SESSION_ID
 from feedback_gateway.rpc.table import Open, Order, method
@@ -19,6 +19,8 @@ class FeedParams(Params):
 
 class SubscribeParams(FeedParams):
     cursor: Text | None = None
+    rater: Id | None = None
+    everything: bool | None = None
 
 
 class Unsubscribed(TypedDict):
@@ -34,9 +36,13 @@ class Unsubscribed(TypedDict):
 )
 async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
     """Pushes each change of one session, or of all, as session/event: from now, or from a cursor."""
-    if not (call.grant and call.grant.may_follow(params.session_id)):
+    if params.rater and not params.session_id:
+        raise invalid_param("rater", "needs a sessionId; the feed of all sessions takes `everything`")
+    rater = call.rater(params.rater) if params.session_id else None
+    audience = Audience(params.session_id, None if params.everything else rater, bool(params.everything))
+    if not (call.grant and call.grant.may_follow(audience)):
         raise forbidden()
-    listing = await call.service.listing(params.session_id) if params.session_id else None
+    listing = await call.service.listing(params.session_id, rater=rater) if params.session_id else None
     cursor = Cursor.parse(params.cursor or "")
     if cursor and await call.service.can_resume(cursor):
         reply: Subscribed = {"cursor": str(cursor), "recovered": True}
@@ -46,7 +52,7 @@ async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
     else:
         cursor = await call.service.head()
         reply = {"cursor": str(cursor), "recovered": False}
-    call.after_reply = call.connection.subscribe(params.session_id, cursor, replay=reply["recovered"])
+    call.after_reply = call.connection.subscribe(audience, cursor, replay=reply["recovered"])
     return reply
 
 

@@ -1,4 +1,8 @@
-"""Params that several methods share."""
+"""Params and results that several methods share."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
 
 from feedback_core.model.paging import DEFAULT_LIMIT, Limit
 from feedback_core.model.values import Id, Params, Text
@@ -21,3 +25,12 @@ class Paged(Params):
     @property
     def page_size(self) -> int:
         return self.limit or DEFAULT_LIMIT
+
+
+class Versioned(OfSession):
+    message_id: Id
+    if_version: Text | None
+
+
+class Absent(TypedDict):
+    absent: Literal[True]

@@ -78,7 +78,7 @@ class PostgresDatabase(Database):
     async def compact(self, text_tables: Sequence[str]) -> None:
         async with self._untimed_connection() as connection:
             await PostgresSql(connection).execute(
-                f"VACUUM changes, items, sessions, {', '.join(text_tables)}"
+                f"VACUUM changes, feedback, sessions, {', '.join(text_tables)}"
             )
 
     async def close(self) -> None:

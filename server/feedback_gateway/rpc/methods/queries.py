@@ -1,7 +1,9 @@
-"""History, search, statistics and exports."""
+"""History, search, statistics, comparisons and exports."""
 
-from feedback_core import ExportPage, Filter, HistoryPage, RowPage, SessionNotFound, Stats
-from feedback_core.model.results import ExportFormat, GroupBy
+from feedback_core import Comparison, ExportPage, Filter, HistoryPage, RowPage, SessionNotFound, Stats
+from feedback_core.model.context import MetadataValue
+from feedback_core.model.filters import DEFAULT_TEST_PERCENT, CompareBy, GroupBy, Percent, Split
+from feedback_core.model.results import ExportFormat
 from feedback_core.model.values import Id
 from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.methods.params import SESSION_ID, OfSession, Paged
@@ -10,6 +12,7 @@ from feedback_gateway.rpc.table import method
 
 class HistoryParams(Paged, OfSession):
     message_id: Id | None = None
+    everything: bool | None = None
 
 
 class QueryParams(Paged, Filter):
@@ -20,15 +23,28 @@ class StatsParams(Filter):
     group_by: GroupBy | None = None
 
 
+class CompareParams(Filter):
+    by: CompareBy
+    a: MetadataValue
+    b: MetadataValue
+
+
 class ExportParams(QueryParams):
     format: ExportFormat
+    ids: bool | None = None
+    split: Split | None = None
+    test_percent: Percent | None = None
 
 
 @method("messageFeedback.history", allow=("review",), sessions=SESSION_ID, refusals=(SessionNotFound,))
 async def history(call: Call, params: HistoryParams) -> HistoryPage:
     """A page of the changes to a session's or a message's feedback, oldest first."""
     return await call.service.history(
-        params.session_id, params.message_id, limit=params.page_size, page=params.page
+        params.session_id,
+        params.message_id,
+        everything=bool(params.everything),
+        limit=params.page_size,
+        page=params.page,
     )
 
 
@@ -44,7 +60,21 @@ async def stats(call: Call, params: StatsParams) -> Stats:
     return await call.service.stats(params, group_by=params.group_by)
 
 
+@method("messageFeedback.compare", allow=("review",), sessions=SESSION_ID)
+async def compare(call: Call, params: CompareParams) -> Comparison:
+    """The rates of two models, or of two values of a metadata key, with intervals and direct wins."""
+    return await call.service.compare(params.by, params.a, params.b, params)
+
+
 @method("messageFeedback.export", allow=("review",), sessions=SESSION_ID)
 async def export(call: Call, params: ExportParams) -> ExportPage:
     """A page of a file of the matching items. The pages' text, joined, is the file."""
-    return await call.service.export(params.format, params, limit=params.page_size, page=params.page)
+    return await call.service.export(
+        params.format,
+        params,
+        ids=bool(params.ids),
+        split=params.split,
+        test_percent=DEFAULT_TEST_PERCENT if params.test_percent is None else params.test_percent,
+        limit=params.page_size,
+        page=params.page,
+    )

@@ -1,0 +1,131 @@
+"""The training formats. A new one is a function and an entry in `ANSWER_FORMATS`."""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import orjson
+
+from feedback_core.formats.exports.turns import ExportedMessage, join_turns
+from feedback_core.model.items import Rating
+from feedback_core.model.messages import digest_of
+from feedback_core.model.values import Json
+
+
+class Skip(StrEnum):
+    """Why a row is left out, in words that follow a number."""
+
+    NO_LABEL = "with tied ratings or a dismissed review"
+    NO_PROMPT = "with no prompt"
+    NO_ANSWER = "with neither text nor a tool call"
+    LOST_INPUT = "with an image or a file in the prompt"
+    AFTER_NEGATIVE = "after an answer that was rated down"
+    ALIKE = "whose two answers are alike"
+
+
+class Example(NamedTuple):
+    """An answer with its conversation."""
+
+    prompt: list[Json]
+    completion: list[Json]  # Its last assistant turn, if it has one. Earlier steps end the prompt.
+    tools: list[Json] | None
+    loses_input: bool
+    follows_negative: bool  # Whether its prompt holds an answer that is labelled negative.
+
+    @classmethod
+    def of(
+        cls,
+        prompt: Sequence[ExportedMessage],
+        answer: ExportedMessage,
+        tools: list[Json] | None,
+        follows_negative: bool,
+    ) -> "Example":
+        last = max((at for at, turn in enumerate(answer.turns) if turn["role"] == "assistant"), default=-1)
+        turns = join_turns([*prompt, answer._replace(turns=answer.turns[: last + 1])])
+        completion = [turns.pop()] if last >= 0 else []
+        return cls(turns, completion, tools, any(message.loses_input for message in prompt), follows_negative)
+
+    def corrected(self, correction: str) -> "Example":
+        return self._replace(completion=[{"role": "assistant", "content": correction}])
+
+    @property
+    def fault(self) -> Skip | None:
+        if not self.prompt:
+            return Skip.NO_PROMPT
+        return Skip.NO_ANSWER if not self.completion else Skip.LOST_INPUT if self.loses_input else None
+
+    def is_test(self, percent: int) -> bool:
+        """By its opening question alone, so that none is in both the train and the test split."""
+        question = next((turn["content"] for turn in self.prompt if turn["role"] == "user"), "")
+        return int.from_bytes(digest_of(question)) % 100 < percent
+
+
+def _kto(example: Example, label: Rating) -> Json:
+    return _completion(example, label) | {"label": label == "positive"}
+
+
+def _completion(example: Example, _label: Rating) -> Json:
+    return {"prompt": example.prompt, "completion": example.completion}
+
+
+def _sft(example: Example, _label: Rating) -> Json | Skip:
+    # Trainers learn every assistant turn of `messages`.
+    return (
+        Skip.AFTER_NEGATIVE if example.follows_negative else {"messages": example.prompt + example.completion}
+    )
+
+
+def _openai(example: Example, _label: Rating) -> Json:
+    prompt = [_weighted(turn, 0) if turn["role"] == "assistant" else turn for turn in example.prompt]
+    return {"messages": prompt + [_weighted(turn, 1) for turn in example.completion]}
+
+
+def _weighted(turn: Json, weight: int) -> Json:
+    calls = (
+        {"tool_calls": list(map(_with_text_arguments, turn["tool_calls"]))} if "tool_calls" in turn else {}
+    )
+    return turn | calls | {"weight": weight}
+
+
+def _with_text_arguments(call: Json) -> Json:
+    arguments = call["function"]["arguments"]
+    text = arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
+    return call | {"function": call["function"] | {"arguments": text}}
+
+
+class AnswerFormat(NamedTuple):
+    row: Callable[[Example, Rating], Json | Skip]
+    labels: tuple[Rating, ...] = ("positive",)  # Of the answers that make a row.
+    may_have_ids: bool = True
+
+
+ANSWER_FORMATS = {
+    "kto": AnswerFormat(_kto, labels=("positive", "negative")),
+    "sft": AnswerFormat(_sft),
+    "completion": AnswerFormat(_completion),
+    "openai": AnswerFormat(_openai, may_have_ids=False),  # OpenAI refuses keys that it does not know.
+}
+
+
+def pair_row(chosen: Example, rejected: Example) -> Json | Skip:
+    """For `dpo`. The sides are all the turns from where the two part."""
+    if fault := chosen.fault or rejected.fault:
+        return fault
+    better, worse = chosen.prompt + chosen.completion, rejected.prompt + rejected.completion
+    if list(map(_without_ids, better)) == list(map(_without_ids, worse)):
+        return Skip.ALIKE
+    shared, most = 0, min(len(chosen.prompt), len(rejected.prompt))
+    while shared < most and _without_ids(better[shared]) == _without_ids(worse[shared]):
+        shared += 1
+    while shared and "tool" in (better[shared]["role"], worse[shared]["role"]):
+        shared -= 1  # A side must not start with a result, which the model did not write.
+    return (
+        {"prompt": better[:shared], "chosen": better[shared:], "rejected": worse[shared:]}
+        if shared
+        else Skip.NO_PROMPT
+    )
+
+
+def _without_ids(turn: Json) -> object:
+    """The ids of tool calls are random, and tell nothing apart."""
+    return turn["role"], turn["content"], [call["function"] for call in turn.get("tool_calls", ())]

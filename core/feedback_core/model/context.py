@@ -1,0 +1,79 @@
+"""What a backend says of a conversation besides its messages: whose it is, its metadata and its tools."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Annotated, NamedTuple
+
+import orjson
+from pydantic import AfterValidator, Field, PlainValidator
+
+from feedback_core.model.errors import InvalidParam
+from feedback_core.model.values import Json, Text
+
+MAX_KEYS = 32
+MAX_KEY_BYTES = 64
+MAX_VALUE_BYTES = 512
+
+Metadata = dict[str, str]
+
+
+def check_key(key: str) -> str:
+    if not 0 < len(key.encode()) <= MAX_KEY_BYTES:
+        raise ValueError(f"a metadata key must be 1 to {MAX_KEY_BYTES} bytes of UTF-8")
+    return key
+
+
+def _as_text(value: object) -> str:
+    """Numbers and booleans are kept as their JSON text."""
+    match value:
+        case bool():
+            return "true" if value else "false"
+        case int():
+            value = str(value)
+        case float() if math.isfinite(value):
+            return orjson.dumps(float(value)).decode()
+    if not isinstance(value, str) or len(value.encode()) > MAX_VALUE_BYTES:
+        raise ValueError(f"must be a number, a boolean, or text of at most {MAX_VALUE_BYTES} bytes")
+    return value
+
+
+def _keys_checked(entries: Json) -> Json:
+    return {check_key(key): value for key, value in entries.items()}
+
+
+Scalar = str | int | float | bool
+MetadataValue = Annotated[Scalar, PlainValidator(_as_text, json_schema_input_type=Scalar)]
+MetadataMatch = Annotated[
+    Mapping[Text, MetadataValue], Field(max_length=2 * MAX_KEYS), AfterValidator(_keys_checked)
+]
+# None removes a key. There is room to remove every key and set as many.
+MetadataPatch = Annotated[
+    Mapping[Text, MetadataValue | None], Field(max_length=2 * MAX_KEYS), AfterValidator(_keys_checked)
+]
+
+
+class Context(NamedTuple):
+    """None leaves the session's as it is."""
+
+    title: str | None = None
+    user_id: str | None = None
+    metadata: Mapping[str, Scalar | None] | None = None  # A validated MetadataPatch.
+    tools: list[Json] | None = None
+
+
+def patched(metadata: Metadata, patch: Mapping[str, Scalar | None] | None) -> Metadata:
+    merged = {key: str(value) for key, value in {**metadata, **(patch or {})}.items() if value is not None}
+    if len(merged) > MAX_KEYS:
+        raise InvalidParam("metadata", f"a session may have at most {MAX_KEYS} keys")
+    return merged
+
+
+def with_own_entries(metadata: Metadata, own: Json) -> Metadata:
+    """Puts a message's own entries on top. SDKs put anything there, so those that do not fit are ignored."""
+    fitting: Metadata = {}
+    for key, value in own.items():
+        with suppress(ValueError):
+            fitting[check_key(str(key))] = _as_text(value)
+    return metadata | dict(islice(fitting.items(), MAX_KEYS))

@@ -1,0 +1,107 @@
+"""Comparing the answers of two models, or of two values of a metadata key."""
+
+from feedback_core.model import estimates
+from feedback_core.model.filters import METADATA_PREFIX, Filter
+from feedback_core.model.results import Comparison, HeadToHead, Side
+from feedback_core.operations.answers import SESSIONS_PER_READ, Answers, Pairs, load_answers, taking
+from feedback_core.operations.filters import (
+    Fragment,
+    all_of,
+    conditions,
+    is_possible_model,
+    item_kinds,
+    metadata_conditions,
+    of_change,
+    time_conditions,
+    user_condition,
+)
+from feedback_core.operations.stats import count_items
+from feedback_core.operations.transcripts import load_transcripts
+from feedback_core.store.database import Sql
+
+
+async def compare(sql: Sql, filter: Filter, by: str, a: str, b: str) -> Comparison:
+    filter_a, filter_b = _narrowed(filter, by, a), _narrowed(filter, by, b)
+    side_a, side_b = await _side(sql, filter_a), await _side(sql, filter_b)
+    return {
+        "a": side_a,
+        "b": side_b,
+        "difference": estimates.difference(side_a["negativeRate"], side_b["negativeRate"]),
+        "headToHead": await _head_to_head(sql, filter_a, filter_b)
+        if filter_a and filter_b
+        else {"a": 0, "b": 0},
+    }
+
+
+def _narrowed(filter: Filter, by: str, value: str) -> Filter | None:
+    """The filter for one side; None if nothing can match it."""
+    if by == "model":
+        is_possible = filter.model in (None, value) and is_possible_model(value)
+        return filter.model_copy(update={"model": value}) if is_possible else None
+    key, metadata = by.removeprefix(METADATA_PREFIX), dict(filter.metadata or {})
+    is_possible = metadata.setdefault(key, value) == value and is_possible_model(filter.model)
+    return filter.model_copy(update={"metadata": metadata}) if is_possible else None
+
+
+async def _side(sql: Sql, filter: Filter | None) -> Side:
+    if filter is None:
+        return {"answers": 0, "positive": 0, "negative": 0, "raters": 0, "negativeRate": None}
+    stats = await count_items(sql, filter, None)
+    where, params = conditions(filter, item_kinds(filter))
+    person = of_change("coalesce(c.rater, c.actor)")
+    [(raters,)] = await sql.fetch(f"SELECT count(DISTINCT {person}) FROM feedback f WHERE {where}", *params)
+    return {
+        "answers": await _count_answers(sql, filter),
+        "positive": stats["positive"],
+        "negative": stats["negative"],
+        "raters": raters,
+        "negativeRate": estimates.rate(stats["negative"], stats["positive"] + stats["negative"]),
+    }
+
+
+async def _count_answers(sql: Sql, filter: Filter) -> int:
+    """Rated or not, so only the filter's conditions on answers apply."""
+    terms = [Fragment("m.rateable = 1 AND m.latest + 0 = 1"), *time_conditions(filter, "m.created_at")]
+    for column, value in (("session_id", filter.session_id), ("model", filter.model)):
+        if value is not None:
+            terms.append(Fragment(f"m.{column} = ?", (value,)))
+    if filter.user_id is not None:
+        terms.append(user_condition(filter.user_id, "m"))
+    where, params = all_of([*terms, *metadata_conditions(filter)])
+    [(count,)] = await sql.fetch(f"SELECT count(*) FROM messages m WHERE {where}", *params)
+    return int(count)
+
+
+async def _head_to_head(sql: Sql, a: Filter, b: Filter) -> HeadToHead:
+    where_a, where_b = taking(a), taking(b)
+    with_both = await sql.fetch(
+        f"""SELECT session_id FROM feedback f WHERE {where_a.text}
+            INTERSECT SELECT session_id FROM feedback f WHERE {where_b.text}""",
+        *where_a.params,
+        *where_b.params,
+    )
+    wins: HeadToHead = {"a": 0, "b": 0}
+    for start in range(0, len(with_both), SESSIONS_PER_READ):
+        session_ids = [session_id for (session_id,) in with_both[start : start + SESSIONS_PER_READ]]
+        answers_a, answers_b = (
+            await load_answers(sql, session_ids, a),
+            await load_answers(sql, session_ids, b),
+        )
+        for session_id, transcript in (await load_transcripts(sql, session_ids)).items():
+            of_a, of_b = _taken(answers_a[session_id]), _taken(answers_b[session_id])
+            pairs = Pairs(transcript, (of_a | of_b).values())
+            wins["a"] += _wins(pairs, of_a, of_b)
+            wins["b"] += _wins(pairs, of_b, of_a)
+    return wins
+
+
+def _taken(answers: Answers) -> Answers:
+    return {id: answer for id, answer in answers.items() if answer.position is not None}
+
+
+def _wins(pairs: Pairs, side: Answers, other: Answers) -> int:
+    return sum(
+        not pair.is_correction and pair.rejected.message_id in other
+        for answer in side.values()
+        for pair in pairs.won_by(answer)
+    )

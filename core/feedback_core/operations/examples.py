@@ -1,0 +1,71 @@
+"""Loading answers with their conversations, for a few sessions at a time."""
+
+from collections.abc import Collection, Iterable
+
+import orjson
+
+from feedback_core.formats.exports.training import Example
+from feedback_core.formats.exports.turns import ExportedMessage, export_message
+from feedback_core.model.values import Json
+from feedback_core.operations.transcripts import Transcript, load_transcripts
+from feedback_core.store.database import Columns, Sql
+from feedback_core.store.tables.messages import ROW_KEYS, MessageKey, MessageRow
+from feedback_core.store.tables.sessions import tools_name
+
+_TEXT_KEYS = Columns(wanted_session=str, wanted_name=str)
+_MISSING = Example([], [], None, False, False)  # A dsh log may rate a message that it does not hold.
+
+
+class Examples:
+    """Each load drops what the last one held, but for what it needs again: a long session is read once."""
+
+    def __init__(self, sql: Sql) -> None:
+        self.transcripts: dict[str, Transcript] = {}
+        self._sql = sql
+        self._messages: dict[tuple[str, int], ExportedMessage] = {}
+        self._tools: dict[tuple[str, str], list[Json]] = {}
+
+    async def load_sessions(self, session_ids: Collection[str]) -> None:
+        self.transcripts = {id: self.transcripts[id] for id in session_ids if id in self.transcripts}
+        self.transcripts |= await load_transcripts(self._sql, set(session_ids) - self.transcripts.keys())
+
+    async def load_texts(self, answers: Iterable[MessageKey]) -> None:
+        """Of those answers and their prompts, in sessions that have been loaded."""
+        rows = [row for session_id, id in set(answers) if (row := self.transcripts[session_id].latest(id))]
+        keys = {
+            (each.session_id, each.seq)
+            for row in rows
+            for each in (row, *self.transcripts[row.session_id].ancestors(row))
+        }
+        self._messages = {key: message for key, message in self._messages.items() if key in keys}
+        for session_id, seq, role, content in await self._sql.fetch_bulk(
+            ROW_KEYS,
+            list(keys - self._messages.keys()),
+            """SELECT session_id, seq, role, content FROM input_rows CROSS JOIN messages
+               WHERE session_id = wanted_session AND seq = wanted_seq""",
+        ):
+            self._messages[session_id, seq] = export_message(role, orjson.loads(content))
+        tools = await self._sql.fetch_bulk(
+            _TEXT_KEYS,
+            list({key for row in rows if (key := _tools_key(row))}),
+            """SELECT session_id, name, value FROM input_rows CROSS JOIN session_texts
+               WHERE session_id = wanted_session AND name = wanted_name""",
+        )
+        self._tools = {(session_id, name): orjson.loads(value) for session_id, name, value in tools}
+
+    def get(self, session_id: str, message_id: str, negatives: Collection[int | None] = ()) -> Example:
+        """`negatives` are the `prompt_seq`s of the session's answers that are labelled negative."""
+        transcript = self.transcripts[session_id]
+        if not (answer := transcript.latest(message_id)):
+            return _MISSING
+        prompt = transcript.prompt(answer)
+        return Example.of(
+            [self._messages[session_id, row.seq] for row in prompt],
+            self._messages[session_id, answer.seq],
+            self._tools[key] if (key := _tools_key(answer)) else None,
+            follows_negative=any(row.prompt_seq in negatives for row in prompt),
+        )
+
+
+def _tools_key(row: MessageRow) -> tuple[str, str] | None:
+    return (row.session_id, tools_name(row.tools_digest)) if row.tools_digest else None
