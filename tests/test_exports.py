@@ -15,6 +15,7 @@ NAMES = {
         Imported Item LogUnreadable Message MessageConflict MessagePage NoteBlank NoteTooLarge ParentNotFound
         Rating Refusal Row RowPage ServiceClosed Session SessionExists SessionExternal SessionLocked
         SessionNotFound SessionPage Stats StorageError StoreUnusable TargetNotFound VersionConflict copy_store
+        Comparison Review ReviewFilter ReviewPage ReviewRow Status Synced UserConflict UserErased
     """,
     "feedback_gateway": "__version__",
     "feedback_gateway.client": "Client ConnectionFailed Feed Info Notification RpcError",
@@ -22,6 +23,7 @@ NAMES = {
     "feedback_gateway.tokens": "mint_token",
 }
 SHARED = "open close list put delete append fork erase sessions history query stats export"
+SHARED += " sync put_review delete_review reviews compare erase_user"
 METHODS = {
     FeedbackService: f"{SHARED} read prune import_file observe indexing",
     Client: f"{SHARED} call info subscribe messages",
@@ -32,15 +34,19 @@ FLAGS = {
         store host port demo max-note-bytes strict-versions allow-origin auth-secret insecure-no-auth tls-cert
         tls-key max-frame-bytes max-login-frame-bytes max-batch max-append max-subscriptions max-unsent-bytes
         max-connections rate-limit login-seconds ping-seconds dsh-home dsh-sidecar dsh-url otlp-endpoint
-        log-format log-level
+        log-format log-level negative-category positive-category
     """,
     "import": "store max-note-bytes",
-    "export": "format store output session rating category model has-note text since until",
+    "export": """
+        format store output session rating category model has-note text since until user metadata message
+        actor rater search status assignee tag ids split test-percent
+    """,
+    "erase": "user session store",
     "copy": "store to",
     "prune": "older-than store dry-run compact",
-    "token": "sub scope session all-sessions ttl auth-secret",
+    "token": "sub scope session all-sessions personal link ttl auth-secret",
     "call": "url token",
-    "watch": "session url token",
+    "watch": "session everything url token",
 }
 
 

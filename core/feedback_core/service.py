@@ -12,7 +12,6 @@ from pydantic import ConfigDict, SkipValidation, TypeAdapter, validate_call
 from feedback_core.delivery.observers import Observation, Observer
 from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
-from feedback_core.formats.imports.files import read_entries
 from feedback_core.formats.messages import IncomingMessage, SyncedMessage, Tools
 from feedback_core.model.categories import Categories, CategoryId
 from feedback_core.model.changes import Audience, ChangePage, Cursor, FeedListener, Listing
@@ -54,7 +53,7 @@ from feedback_core.operations.exports import export_all, export_page
 from feedback_core.operations.feedback import change_feedback, needs_of
 from feedback_core.operations.forks import fork_session
 from feedback_core.operations.history import read_history
-from feedback_core.operations.imports import import_some
+from feedback_core.operations.imports import Importer
 from feedback_core.operations.queries import query_items, query_reviews
 from feedback_core.operations.sessions import list_sessions, read_session
 from feedback_core.operations.stats import count_items
@@ -62,7 +61,6 @@ from feedback_core.operations.sync import sync_messages
 from feedback_core.operations.user_erasure import erase_user, find_traces
 from feedback_core.store.batch import Needs
 from feedback_core.store.database import Args, T, Work
-from feedback_core.store.opening import untouched_snapshot
 from feedback_core.store.store import Store
 from feedback_core.store.tables import SESSION_TABLES
 from feedback_core.store.tables.changes import is_in_log, read_changes
@@ -400,11 +398,11 @@ class FeedbackService:
             return await self._store.writer.submit_alone(erase_if_idle, session_id, since)
 
     async def import_file(self, file: TextIO) -> AsyncGenerator[Imported]:
-        """Imports JSON Lines or a JSON array, and yields what became of each record."""
-        entries = read_entries(file)
+        """Imports a file in any shape that `import` reads, and yields what became of each record."""
+        importer = Importer(self._store, file, self.max_note_bytes)
         while True:
             with self._call:  # For a step only, so that a loop that is left early does not hold up closing.
-                step = await import_some(entries, self._store.writer, self.max_note_bytes)
+                step = await importer.import_some()
             if not step:
                 return
             for imported in step:
@@ -514,12 +512,3 @@ class FeedbackService:
         """A call that names a dsh session sees its log as it is now."""
         if self._dsh and session_id is not None:
             await self._dsh.catch_up(session_id)
-
-
-async def preview_prune(store: str, idle_since: int) -> AsyncGenerator[str]:
-    """The ids that `prune` would erase. Unlike opening a service, this never migrates the store."""
-    async with untouched_snapshot(store) as sql:
-        after = ""
-        while idle := await idle_sessions(sql, idle_since, after):
-            for after in idle:
-                yield after

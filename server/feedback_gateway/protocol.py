@@ -75,6 +75,8 @@ class Info(TypedDict):
     reasons: Reasons
     authRequired: bool
     indexing: bool
+    scopes: list[str]  # The caller's.
+    actor: NotRequired[str]
 
 
 class Subscribed(TypedDict):

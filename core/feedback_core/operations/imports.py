@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Iterator
+from typing import TextIO
 
 from pydantic import ValidationError
 
-from feedback_core.formats.imports.files import Entry
+from feedback_core.formats.imports.files import Entry, read_entries
 from feedback_core.formats.imports.records import Conversation, Record
 from feedback_core.model.changes import Origin
 from feedback_core.model.context import Context
@@ -15,6 +16,7 @@ from feedback_core.model.values import problems_of
 from feedback_core.operations.conversations import append_messages, append_needs
 from feedback_core.operations.feedback import change_feedback
 from feedback_core.store.batch import WriteBatch
+from feedback_core.store.store import Store
 from feedback_core.store.writer import Writer
 
 _MESSAGES_PER_STEP = 1000
@@ -23,10 +25,14 @@ _MESSAGES_PER_STEP = 1000
 _Parsed = tuple[Entry, Conversation | str]  # With its conversation, or its fault.
 
 
-async def import_some(entries: Iterator[Entry], writer: Writer, max_note_bytes: int) -> list[Imported]:
-    """Imports the next few entries. The list is empty at the end of the file."""
-    step = await asyncio.to_thread(_parse_some, entries, max_note_bytes)
-    return await asyncio.gather(*(_store(entry, parsed, writer) for entry, parsed in step))
+class Importer:
+    def __init__(self, store: Store, file: TextIO, max_note_bytes: int) -> None:
+        self._writer, self._entries, self._max_note_bytes = store.writer, read_entries(file), max_note_bytes
+
+    async def import_some(self) -> list[Imported]:
+        """Imports the next few records. The list is empty at the end of the file."""
+        step = await asyncio.to_thread(_parse_some, self._entries, self._max_note_bytes)
+        return await asyncio.gather(*(_store(entry, parsed, self._writer) for entry, parsed in step))
 
 
 def _parse_some(entries: Iterator[Entry], max_note_bytes: int) -> list[_Parsed]:

@@ -8,7 +8,7 @@ from contextlib import aclosing
 import click
 
 from feedback_core.model.values import DAY_MS, now_ms
-from feedback_core.service import preview_prune
+from feedback_core.previews import preview_prune
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import option
 from feedback_gateway.cli.progress import counted

@@ -15,6 +15,7 @@ from feedback_gateway.tokens import mint_token
 @option("--all-sessions", is_flag=True, help="It reaches every session.")
 @option("--personal", is_flag=True, help="It works on its own items, and not on the shared ones.")
 @option("--ttl", type=POSITIVE, default=3600, help="Seconds until it expires.")
+@option("--link", metavar="URL", help="Print a link that signs in to the dashboard at this address.")
 @options.auth_secret
 def command(
     sub: str,
@@ -23,6 +24,7 @@ def command(
     all_sessions: bool,
     personal: bool,
     ttl: int,
+    link: str | None,
     auth_secret: str | None,
 ) -> None:
     """Print a token for a gateway that has an auth secret."""
@@ -38,3 +40,5 @@ def command(
         )
     except ValueError as error:
         raise click.UsageError(str(error)) from None
+    # After the "#", so that the token reaches no server's log.
+    click.echo(f"{link}#token={token}" if link else token)

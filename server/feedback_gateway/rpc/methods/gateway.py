@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from feedback_core.model.values import Json, Params, Text
 from feedback_gateway import __version__
-from feedback_gateway.access.grants import grant_of
+from feedback_gateway.access.grants import SCOPES, grant_of
 from feedback_gateway.protocol import Info, not_logged_in
 from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.methods.params import NoParams
@@ -25,16 +25,20 @@ class LoggedIn(TypedDict):
 
 
 @method("gateway.info", allow=Open.TO_ANYONE, sessions=())
-async def info(call: Call, params: NoParams) -> Info:
-    """The gateway's version, and the rules that a client needs to know."""
-    return {
+async def gateway_info(call: Call, params: NoParams) -> Info:
+    """The gateway's version, the rules that a client needs to know, and what the caller may do."""
+    info: Info = {
         "version": __version__,
         "maxNoteBytes": call.service.max_note_bytes,
         "categories": call.service.categories.offered,
         "reasons": call.service.categories.reasons,
         "authRequired": call.state.settings.auth_secret is not None,
         "indexing": call.service.indexing,
+        "scopes": [scope for scope in SCOPES if call.grant and scope in call.grant.scopes],
     }
+    if call.actor:
+        info["actor"] = call.actor
+    return info
 
 
 @method("rpc.discover", allow=Open.TO_ANYONE, sessions=(), enveloped=False)
