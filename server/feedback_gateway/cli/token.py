@@ -1,5 +1,7 @@
 """`token`: prints a JWT."""
 
+import re
+
 import click
 
 from feedback_gateway.access.grants import SCOPES, Scope
@@ -32,11 +34,11 @@ def command(
         raise click.UsageError("give either --session or --all-sessions")
     if auth_secret is None:
         raise click.UsageError("give the gateway's --auth-secret, or set FEEDBACK_GATEWAY_AUTH_SECRET")
+    if link and not re.fullmatch(r"https?://[^\s#]+", link):
+        raise click.UsageError("--link must be the dashboard's address, such as https://example.com/")
     try:
-        click.echo(
-            mint_token(
-                auth_secret, sub=sub, scopes=scopes, sessions=sessions or "*", ttl=ttl, personal=personal
-            )
+        token = mint_token(
+            auth_secret, sub=sub, scopes=scopes, sessions=sessions or "*", ttl=ttl, personal=personal
         )
     except ValueError as error:
         raise click.UsageError(str(error)) from None
