@@ -34,7 +34,8 @@ FLAGS = {
         store host port demo max-note-bytes strict-versions allow-origin auth-secret insecure-no-auth tls-cert
         tls-key max-frame-bytes max-login-frame-bytes max-batch max-append max-subscriptions max-unsent-bytes
         max-connections rate-limit login-seconds ping-seconds dsh-home dsh-sidecar dsh-url otlp-endpoint
-        log-format log-level negative-category positive-category
+        log-format log-level negative-category positive-category request-seconds auth-jwks-url auth-issuer
+        auth-audience reviewer
     """,
     "import": "store max-note-bytes",
     "export": """
@@ -44,7 +45,7 @@ FLAGS = {
     "erase": "user session store",
     "copy": "store to",
     "prune": "older-than store dry-run compact",
-    "token": "sub scope session all-sessions personal link ttl auth-secret",
+    "token": "sub scope session all-sessions own-sessions personal link ttl auth-secret",
     "call": "url token",
     "watch": "session everything url token",
 }

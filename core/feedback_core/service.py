@@ -14,7 +14,7 @@ from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
 from feedback_core.formats.messages import IncomingMessage, SyncedMessage, Tools
 from feedback_core.model.categories import Categories, CategoryId
-from feedback_core.model.changes import Audience, ChangePage, Cursor, FeedListener, Listing
+from feedback_core.model.changes import Audience, ChangePage, Cursor, FeedListener, Listing, Origin
 from feedback_core.model.context import Context, MetadataPatch, MetadataValue
 from feedback_core.model.errors import ServiceClosed
 from feedback_core.model.filters import (
@@ -211,11 +211,15 @@ class FeedbackService:
         return (await self.listing(session_id, rater=rater)).items
 
     @_checked
-    async def listing(self, session_id: Id, *, rater: Id | None = None) -> Listing:
-        """The session's shared items, or one rater's, with the cursor at which they were true."""
+    async def listing(self, session_id: Id, *, rater: Id | None = None, owner: Id | None = None) -> Listing:
+        """The session's shared items, or one rater's, with the cursor at which they were true.
+
+        Here and in `put` and `delete`, a session whose `userId` is not the given `owner` is not found.
+        """
         with self._call:
-            await self._catch_up(session_id)
-            return await self._store.lists.read(session_id, rater)
+            if owner is None:  # A dsh log has no user, and even its faults would show that it exists.
+                await self._catch_up(session_id)
+            return await self._store.lists.read(session_id, rater, owner)
 
     @_checked
     async def put(
@@ -229,12 +233,13 @@ class FeedbackService:
         category: CategoryId | None = None,
         rater: Id | None = None,
         actor: Id | None = None,
+        owner: Id | None = None,
     ) -> Item:
         is_retired = category is not None and category not in self.categories.accepted
         check_note(note, self.max_note_bytes)
         value = item_value(rating, note, category)
         request = Request(Slot(session_id, message_id, rater), if_version, value, self._strict, is_retired)
-        return cast(Item, await self._change(request, actor))
+        return cast(Item, await self._change(request, actor, owner))
 
     @_checked
     async def delete(
@@ -245,8 +250,9 @@ class FeedbackService:
         if_version: Text | None,
         rater: Id | None = None,
         actor: Id | None = None,
+        owner: Id | None = None,
     ) -> None:
-        await self._change(Request(Slot(session_id, message_id, rater), if_version), actor)
+        await self._change(Request(Slot(session_id, message_id, rater), if_version), actor, owner)
 
     @_checked
     async def put_review(
@@ -275,11 +281,13 @@ class FeedbackService:
     ) -> None:
         await self._change(Request(Slot(session_id, message_id, is_review=True), if_version), actor)
 
-    async def _change(self, request: Request, actor: str | None) -> Feedback | None:
+    async def _change(self, request: Request, actor: str | None, owner: str | None = None) -> Feedback | None:
         with self._call:
-            if self._dsh and (decision := await self._dsh.change(request, actor)):
+            if self._dsh and owner is None and (decision := await self._dsh.change(request, actor)):
                 return decision.feedback
-            return await self._store.writer.submit(needs_of(request.slot), change_feedback, request, actor)
+            return await self._store.writer.submit(
+                needs_of(request.slot), change_feedback, request, actor, Origin.CALL, owner
+            )
 
     # Conversations
 

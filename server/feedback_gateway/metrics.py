@@ -10,6 +10,9 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.connections = Gauge("feedback_gateway_connections", "Open WebSockets", registry=registry)
+        self.http_connections = Gauge(
+            "feedback_gateway_http_connections", "Open HTTP connections", registry=registry
+        )
         self.evictions = Counter(
             "feedback_gateway_evictions", "Readers closed as too slow", registry=registry
         )
@@ -28,7 +31,13 @@ class Metrics:
         self._latency = Histogram(
             "feedback_gateway_call_seconds", "Time to answer", ["method"], buckets=_SECONDS, registry=registry
         )
+        self._responses = Counter(
+            "feedback_gateway_http_responses", "Answers to HTTP requests", ["status"], registry=registry
+        )
         self._series: dict[tuple[str, str], tuple[Counter, Histogram]] = {}
+
+    def count_response(self, status: int) -> None:
+        self._responses.labels(status).inc()
 
     def count_call(self, method: str, outcome: str, seconds: float) -> None:
         series = self._series.get((method, outcome))

@@ -32,7 +32,9 @@ class RpcError(FeedbackError):
         self.code, self.message, self.data = int(code), message, data
 
     def __str__(self) -> str:
-        """With what was wrong with the params, which the message alone does not say."""
+        """With what was wrong with the params or the token, which the message alone does not say."""
+        if self.code == Code.NOT_LOGGED_IN and isinstance(self.data, dict) and "reason" in self.data:
+            return f"{self.message}: {self.data['reason']}"
         if self.code != Code.INVALID_PARAMS or not isinstance(self.data, list):
             return self.message
         return f"{self.message}: " + "; ".join(
@@ -56,8 +58,12 @@ def over_limit(limit: str, **more: int) -> RpcError:
     return RpcError(Code.OVER_LIMIT, f"Over the limit {limit}", {"limit": limit, **more})
 
 
-def not_logged_in(message: str = "Not logged in") -> RpcError:
-    return RpcError(Code.NOT_LOGGED_IN, message)
+def not_logged_in() -> RpcError:
+    return RpcError(Code.NOT_LOGGED_IN, "Not logged in")
+
+
+def token_refused(reason: str) -> RpcError:
+    return RpcError(Code.NOT_LOGGED_IN, "The token is bad or has expired", {"reason": reason})
 
 
 def forbidden() -> RpcError:

@@ -4,27 +4,34 @@ import asyncio
 import logging
 import os
 import ssl
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from http import HTTPStatus
 from typing import Self
 
-from websockets.asyncio.server import Server, ServerConnection, serve
+from starlette.requests import Request
+from starlette.responses import Response
 
 from feedback_core import FeedbackService
+from feedback_gateway.access.key_set import KeySet
+from feedback_gateway.access.provider import Provider
+from feedback_gateway.access.verifier import Verifier
+from feedback_gateway.http.gate import Gate
+from feedback_gateway.http.listener import Listener
+from feedback_gateway.http.responses import plain
 from feedback_gateway.http.routes import Routes
 from feedback_gateway.rpc.context import GatewayState
 from feedback_gateway.settings import CannotServe, Settings, check_settings
 from feedback_gateway.websocket.connection import Connection
 from feedback_gateway.websocket.hub import Hub
-from feedback_gateway.websocket.socket import CLOSE_SECONDS, Close, Socket
+from feedback_gateway.websocket.socket import Close, Socket, answer_handshake
 
 __all__ = ["CannotServe", "Gateway", "Settings"]
 
+logger = logging.getLogger(__name__)
+
 FINISH_SECONDS = 5.0  # For admitted calls, when stopping.
 _PINGS_PER_TICK = 200
-
-# At lower levels websockets logs frames and headers, which hold notes and tokens.
-_websockets_logger = logging.getLogger(f"{__name__}.websockets")
-_websockets_logger.setLevel(logging.WARNING)
 
 
 class Gateway:
@@ -34,7 +41,7 @@ class Gateway:
         self._settings = settings or Settings()
         check_settings(self._settings)
         self._service = service
-        self._connections: set[Connection] = set()
+        self._connections: dict[Connection, asyncio.Task[None]] = {}
 
     @property
     def port(self) -> int:
@@ -46,68 +53,68 @@ class Gateway:
         return f"{scheme}://[{host}]:{self.port}" if ":" in host else f"{scheme}://{host}:{self.port}"
 
     async def __aenter__(self) -> Self:
-        self._state = state = GatewayState(self._service, self._settings)
-        self._routes = Routes(state)
-        self._hub = Hub(self._service, self._settings.max_unsent_bytes, state.metrics)
-        try:
-            self._server = await self._listen()
-        except BaseException:
-            self._hub.close()
-            raise
-        self._port: int = self._server.sockets[0].getsockname()[1]
-        state.metrics.connections.set_function(lambda: state.connections)
-        self._keepalive = asyncio.create_task(self._keep_alive())
+        settings = self._settings
+        async with AsyncExitStack() as parts:
+            verifier = Verifier(settings.auth_secret, await _start_provider(settings, parts))
+            self._state = state = GatewayState(self._service, settings, verifier)
+            self._gate = Gate(state)
+            self._hub = Hub(self._service, settings.max_unsent_bytes, state.metrics)
+            parts.callback(self._hub.close)
+            self._listener = Listener(Routes(state, self._gate), self._upgrade, settings.request_seconds)
+            state.http_connections = lambda: self._listener.connections
+            state.metrics.http_connections.set_function(state.http_connections)
+            state.metrics.connections.set_function(lambda: state.connections)
+            self._port = await self._listen()
+            parts.callback(asyncio.create_task(self._keep_alive()).cancel)
+            self._parts = parts.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        """Admits no new call, answers those admitted, and closes every connection with 1012."""
+        """Admits no new call, answers those admitted, and closes every WebSocket with 1012."""
         self._state.stopping = True
-        self._server.close(close_connections=False)
-        self._keepalive.cancel()
-        await asyncio.gather(*map(_finish_and_close, self._connections))
-        with suppress(TimeoutError):  # A socket that never began its handshake is not worth waiting for.
-            async with asyncio.timeout(0.5):
-                await self._server.wait_closed()
-        self._hub.close()
+        self._listener.stop_accepting()
+        async with self._parts:
+            await asyncio.gather(
+                self._listener.close(FINISH_SECONDS), *map(_finish_and_close, self._connections)
+            )
+            if self._connections:  # Their tasks are about to end, unless storage hangs.
+                await asyncio.wait(self._connections.values(), timeout=0.5)
 
-    async def _listen(self) -> Server:
+    async def _listen(self) -> int:
         settings = self._settings
         try:
-            return await serve(
-                self._serve_connection,
-                settings.host,
-                settings.port,
-                create_connection=Socket,
-                process_request=self._routes.answer,
-                ssl=_tls_context(settings),
-                compression=None,  # It would take four times the memory, and a frame for each reader.
-                ping_interval=None,  # See _keep_alive.
-                close_timeout=CLOSE_SECONDS,
-                max_size=settings.max_frame_bytes,
-                max_queue=1,
-                backlog=4096,
-                server_header=None,
-                logger=_websockets_logger,
-            )
+            return await self._listener.listen(settings.host, settings.port, _tls_context(settings))
         except OSError as error:
             reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
             raise CannotServe(f"cannot listen on {settings.host}:{settings.port}: {reason}") from None
         except UnicodeError:
             raise CannotServe(f"cannot listen on {settings.host}: it is not a host name") from None
 
-    async def _serve_connection(self, socket: ServerConnection) -> None:
-        assert isinstance(socket, Socket)
-        assert socket.request
-        connection = Connection(socket, self._state, self._hub, self._routes.grant_of(socket.request))
-        socket.request.headers.clear()  # A token need not stay in memory, and idle connections add up.
-        if self._state.stopping:
-            socket.start_closing(Close.RECONNECT, "the gateway is stopping")
-        self._connections.add(connection)
-        self._state.connections += 1
+    async def _upgrade(self, request: Request) -> Response | Callable[[asyncio.Transport], None]:
+        grant = await self._gate.admit_socket(request)
+        if isinstance(grant, Response):
+            return grant
+        answer = answer_handshake(request.headers.items())
+        if answer.status_code != HTTPStatus.SWITCHING_PROTOCOLS:
+            return plain(HTTPStatus(answer.status_code), answer.body.decode().strip())
+
+        def take_over(transport: asyncio.Transport) -> None:
+            transport.write(answer.serialize())
+            socket = Socket(transport, self._settings.max_frame_bytes)
+            connection = Connection(socket, self._state, self._hub, grant)
+            self._connections[connection] = asyncio.create_task(self._serve(connection))
+            self._state.connections += 1
+
+        return take_over
+
+    async def _serve(self, connection: Connection) -> None:
         try:
             await connection.serve()
+        except Exception:
+            logger.exception("a connection failed")
+            connection.socket.transport.abort()
         finally:
-            self._connections.remove(connection)
+            del self._connections[connection]
             self._state.connections -= 1
 
     async def _keep_alive(self) -> None:
@@ -120,6 +127,13 @@ class Gateway:
             connection.socket.keep_alive()
             if number % _PINGS_PER_TICK == 0:
                 await asyncio.sleep(0.01)
+
+
+async def _start_provider(settings: Settings, parts: AsyncExitStack) -> Provider | None:
+    if not (settings.auth_jwks_url and settings.auth_issuer and settings.auth_audience):
+        return None
+    keys = await parts.enter_async_context(KeySet(settings.auth_jwks_url))
+    return Provider(keys, settings.auth_issuer, settings.auth_audience, settings.reviewer)
 
 
 async def _finish_and_close(connection: Connection) -> None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedback_core import FeedbackError
-from feedback_gateway.access.grants import check_secret
+from feedback_gateway.access.claims import check_secret
+from feedback_gateway.access.key_set import check_key_set_url
 from feedback_gateway.access.origins import is_loopback, normal_origin
 
 MIB = 1024 * 1024
@@ -24,6 +25,10 @@ class Settings:
     port: int = 8765
     allow_origin: Sequence[str] = ()
     auth_secret: str | None = field(default=None, repr=False)
+    auth_jwks_url: str | None = None
+    auth_issuer: str | None = None
+    auth_audience: str | None = None
+    reviewer: Sequence[tuple[str, str]] = ()  # Each is a claim's name and a value.
     insecure_no_auth: bool = False
     tls_cert: Path | None = None
     tls_key: Path | None = None
@@ -36,16 +41,20 @@ class Settings:
     max_connections: int = 20_000
     rate_limit: float = 50  # Calls a second.
     login_seconds: float = 10
+    request_seconds: float = 30
     ping_seconds: float = 20
+
+    @property
+    def requires_tokens(self) -> bool:
+        return self.auth_secret is not None or self.auth_jwks_url is not None
 
 
 def check_settings(settings: Settings) -> None:
-    if settings.auth_secret is not None:
-        try:
-            check_secret(settings.auth_secret)
-        except ValueError as error:
-            raise CannotServe(str(error)) from None
-    elif not (is_loopback(settings.host) or settings.insecure_no_auth):
+    try:
+        _check_tokens(settings)
+    except ValueError as error:
+        raise CannotServe(str(error)) from None
+    if not (settings.requires_tokens or is_loopback(settings.host) or settings.insecure_no_auth):
         raise CannotServe(
             f"anyone who can reach {settings.host or 'this machine'} could read and erase everything; "
             "set --auth-secret, or --insecure-no-auth if the network is trusted"
@@ -59,3 +68,19 @@ def check_settings(settings: Settings) -> None:
         is_limit = name.startswith("max_") or name.endswith(("_limit", "_seconds"))
         if is_limit and not 0 < limit < math.inf:
             raise CannotServe(f"--{name.replace('_', '-')} must be a finite number above zero")
+
+
+def _check_tokens(settings: Settings) -> None:
+    if settings.auth_secret is not None:
+        check_secret(settings.auth_secret)
+    provider = {
+        "--auth-jwks-url": settings.auth_jwks_url,
+        "--auth-issuer": settings.auth_issuer,
+        "--auth-audience": settings.auth_audience,
+    }
+    if settings.reviewer or any(value is not None for value in provider.values()):
+        if missing := [flag for flag, value in provider.items() if not value]:
+            raise ValueError(f"an identity provider's tokens also need {' and '.join(missing)}")
+        check_key_set_url(settings.auth_jwks_url or "")
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in settings.reviewer):
+        raise ValueError("each reviewer must be a pair of a claim's name and a value")

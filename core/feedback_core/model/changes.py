@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, cast
 import orjson
 
 from feedback_core.model.items import Event, Item, Slot
+from feedback_core.model.messages import digest_of
 from feedback_core.model.values import Json
 
 
@@ -71,6 +72,7 @@ class Change(NamedTuple):
     seq: int | None
     actor: str | None
     value: bytes | None  # In a put, the item or the review as JSON.
+    user_digest: bytes | None = None  # Of its session's `userId`. Not stored, and only the feed fills it in.
 
     @property
     def cursor(self) -> str:
@@ -110,6 +112,23 @@ class Audience(NamedTuple):
             and change.type in self.types
             and (self.everything or change.rater == self.rater or change.type == ChangeType.RESET)
         )
+
+
+class OwnerFilter:
+    """Passes the changes of one session id only while the session is one user's.
+
+    After an erasure the id can get another user. The erasure's reset is nobody's, since the session is
+    gone, so it passes if the session was the user's until then.
+    """
+
+    __slots__ = ("_digest", "_is_own", "owner")
+
+    def __init__(self, owner: str, is_own: bool = True) -> None:
+        self.owner, self._digest, self._is_own = owner, digest_of(owner), is_own
+
+    def passes(self, change: Change) -> bool:
+        was_own, self._is_own = self._is_own, change.user_digest == self._digest
+        return self._is_own or (was_own and change.type == ChangeType.RESET)
 
 
 class ChangePage(NamedTuple):

@@ -7,6 +7,7 @@ from feedback_core.model.errors import SessionLocked, SessionNotFound
 from feedback_core.model.items import Feedback, Slot
 from feedback_core.model.rules import Decision, Request, check_category, decide
 from feedback_core.store.batch import Needs, WriteBatch
+from feedback_core.store.tables.sessions import is_open_to
 
 
 def needs_of(slot: Slot) -> Needs:
@@ -14,11 +15,15 @@ def needs_of(slot: Slot) -> Needs:
 
 
 async def change_feedback(
-    batch: WriteBatch, request: Request, actor: str | None, origin: Origin = Origin.CALL
+    batch: WriteBatch,
+    request: Request,
+    actor: str | None,
+    origin: Origin = Origin.CALL,
+    owner: str | None = None,
 ) -> Feedback | None:
     """Applies a request to one of the store's own sessions; returns what the slot holds afterwards."""
     session = batch.sessions.get(request.slot.session_id)
-    if session is None:
+    if session is None or not is_open_to(owner, session.user_digest):
         check_category(request, None)  # Bad params come before any refusal.
         raise SessionNotFound(sessionId=request.slot.session_id)
     if session.home is not None:

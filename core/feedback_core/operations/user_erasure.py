@@ -76,7 +76,7 @@ async def _erase_from_session(batch: WriteBatch, session_id: str, user_id: str) 
     batch.sessions.note_items_changed(session)
     if session.home is not None:
         _keep_empty(batch, session, {_slot_of(change) for change in erased})
-    batch.log.add_reset(session_id, batch.now)
+    batch.log.add_reset(session_id, batch.now, session.user_digest)
     return session.home is not None and any(
         change.type == ChangeType.PUT and change.seq is not None and not change.withdrawn for change in erased
     )

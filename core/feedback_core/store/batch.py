@@ -89,7 +89,7 @@ class WriteBatch:
             folded_note=fold(fields["note"]) if "note" in fields else None,
             value=orjson.dumps(value) if value else None,
         )
-        self.log.add(row)
+        self.log.add(row, session.user_digest)
         self.feedback.set(session, slot, value, row.position, actor, row.model)
 
     def log_revision(self, session: SessionRow, message_id: str) -> None:

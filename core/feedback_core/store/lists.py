@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from itertools import chain
 from typing import NamedTuple
 
 from feedback_core.model.changes import Cursor, Listing
@@ -10,6 +11,7 @@ from feedback_core.store.database import Columns, Database, Sql
 from feedback_core.store.table import IDS
 from feedback_core.store.tables.feedback import owner_of
 from feedback_core.store.tables.head import read_head
+from feedback_core.store.tables.sessions import is_open_to
 from feedback_core.store.writer import resolve
 
 _CACHE_BYTES = 8 * 1024 * 1024
@@ -18,7 +20,13 @@ _ENTRY_OVERHEAD = 400
 
 class _CachedList(NamedTuple):
     stamp: str
+    user_digest: bytes | None
     items_json: bytes
+
+
+class _Caller(NamedTuple):
+    listing: asyncio.Future[Listing]
+    session_owner: str | None
 
 
 ListKey = tuple[str, str]  # A session's id, and the owner of the items.
@@ -30,14 +38,16 @@ class ItemLists:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: dict[ListKey, list[asyncio.Future[Listing]]] = {}
+        self._waiting: dict[ListKey, list[_Caller]] = {}
         self._running: asyncio.Task[None] | None = None
         self._cache: OrderedDict[ListKey, _CachedList] = OrderedDict()
         self._cached_bytes = 0
 
-    def read(self, session_id: str, rater: str | None) -> asyncio.Future[Listing]:
+    def read(
+        self, session_id: str, rater: str | None, session_owner: str | None = None
+    ) -> asyncio.Future[Listing]:
         listing = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault((session_id, owner_of(rater)), []).append(listing)
+        self._waiting.setdefault((session_id, owner_of(rater)), []).append(_Caller(listing, session_owner))
         self._running = self._running or asyncio.create_task(self._run())
         return listing
 
@@ -45,25 +55,26 @@ class ItemLists:
         try:
             while self._waiting:
                 waiting, self._waiting = self._waiting, {}
-                for key, outcome in (await self._outcomes(list(waiting))).items():
-                    for listing in waiting[key]:
-                        resolve(listing, outcome)
+                await self._answer(waiting)
         finally:
             self._running = None
 
-    async def _outcomes(self, keys: list[ListKey]) -> dict[ListKey, Listing | Exception]:
-        known = {key: self._cache.get(key) for key in keys}
+    async def _answer(self, waiting: dict[ListKey, list[_Caller]]) -> None:
+        known = {key: self._cache.get(key) for key in waiting}
         try:
             cursor, found = await self._database.read(_read_lists, known)
         except Exception as error:
-            return dict.fromkeys(keys, error)
-        for key, cached in known.items():
-            if found.get(key) is not cached:
-                self._remember(key, found.get(key))
-        return {
-            key: Listing(cursor, found[key].items_json) if key in found else SessionNotFound(sessionId=key[0])
-            for key in keys
-        }
+            for caller in chain.from_iterable(waiting.values()):
+                resolve(caller.listing, error)
+            return
+        for key, callers in waiting.items():
+            if (items := found.get(key)) is not known[key]:
+                self._remember(key, items)
+            for listing, session_owner in callers:
+                if items and is_open_to(session_owner, items.user_digest):
+                    resolve(listing, Listing(cursor, items.items_json))
+                else:
+                    resolve(listing, SessionNotFound(sessionId=key[0]))
 
     def _remember(self, key: ListKey, items: _CachedList | None) -> None:
         self._cached_bytes += _weight(items) - _weight(self._cache.pop(key, None))
@@ -81,10 +92,13 @@ async def _read_lists(
     sql: Sql, known: dict[ListKey, _CachedList | None]
 ) -> tuple[Cursor, dict[ListKey, _CachedList]]:
     cursor = (await read_head(sql)).cursor
-    query = "SELECT id, items_stamp FROM input_rows CROSS JOIN sessions WHERE id = wanted"
-    stamps = dict(await sql.fetch_bulk(IDS, [key[:1] for key in known], query))
-    found = {key: cached for key, cached in known.items() if cached and cached.stamp == stamps.get(key[0])}
-    changed: dict[ListKey, list[bytes]] = {key: [] for key in known if key[0] in stamps and key not in found}
+    query = "SELECT id, items_stamp, user_digest FROM input_rows CROSS JOIN sessions WHERE id = wanted"
+    rows = await sql.fetch_bulk(IDS, [key[:1] for key in known], query)
+    sessions = {id: (stamp, user_digest) for id, stamp, user_digest in rows}
+    found = {key: cached for key, cached in known.items() if cached and cached[:2] == sessions.get(key[0])}
+    changed: dict[ListKey, list[bytes]] = {
+        key: [] for key in known if key[0] in sessions and key not in found
+    }
     for session_id, owner, item in await sql.fetch_bulk(
         _LIST_KEYS,
         list(changed),
@@ -94,5 +108,5 @@ async def _read_lists(
     ):
         changed[session_id, owner].append(item)
     for key, items in changed.items():
-        found[key] = _CachedList(stamps[key[0]], b"[%b]" % b",".join(items))
+        found[key] = _CachedList(*sessions[key[0]], b"[%b]" % b",".join(items))
     return cursor, found

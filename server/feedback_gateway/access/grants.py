@@ -3,16 +3,15 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple, get_args
 
-import jwt
-from pydantic import BaseModel, ConfigDict, Field
-
 from feedback_core.model.changes import Audience
-from feedback_core.model.values import MAX_TIME, Id
 
 Scope = Literal["rate", "review", "triage", "ingest", "erase"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
-ALGORITHM = "HS256"
-MIN_SECRET_BYTES = 32
+OWN_SCOPES = frozenset(["rate"])  # Only its methods check whose a session is.
+
+
+class BadToken(Exception):
+    """The message says what was wrong, and is fit to show to the caller."""
 
 
 class Grant(NamedTuple):
@@ -21,10 +20,18 @@ class Grant(NamedTuple):
     sessions: frozenset[str] | None  # None for every session.
     expires_at: float | None  # Unix seconds.
     personal: bool = False  # Whether it always works on its actor's own items.
+    # If set, it reaches this user's sessions. Only the store knows them, so it checks in each transaction.
+    owner: str | None = None
+
+    @classmethod
+    def of_user(cls, user_id: str, expires_at: float, personal: bool = False) -> "Grant":
+        return cls(user_id, OWN_SCOPES, frozenset(), expires_at, personal, owner=user_id)
 
     def reaches(self, session_ids: Collection[str]) -> bool:
         """Naming no session means every session."""
-        return self.sessions is None or (bool(session_ids) and self.sessions.issuperset(session_ids))
+        if self.sessions is None:
+            return True
+        return bool(session_ids) and (self.owner is not None or self.sessions.issuperset(session_ids))
 
     def may_act_as(self, rater: str | None) -> bool:
         """Whether it may work on that rater's items, or with None, on the shared ones."""
@@ -38,36 +45,4 @@ class Grant(NamedTuple):
         return may_list and self.reaches([session_id]) and self.may_act_as(rater)
 
 
-TRUSTED = Grant(None, frozenset(SCOPES), None, None)  # Every caller's, when no secret is set.
-
-
-class _Claims(BaseModel):
-    model_config = ConfigDict(strict=True)
-
-    sub: Id
-    exp: float = Field(le=MAX_TIME // 1000)
-    scope: str
-    sessions: list[str] | Literal["*"]
-    personal: bool | None = None
-
-
-def check_secret(secret: str) -> None:
-    if len(secret.encode()) < MIN_SECRET_BYTES:
-        raise ValueError(f"the auth secret must be at least {MIN_SECRET_BYTES} bytes long")
-    try:
-        jwt.encode({}, secret, ALGORITHM)
-    except jwt.InvalidKeyError:
-        raise ValueError("the auth secret must be random text, not a PEM or SSH key") from None
-
-
-def grant_of(token: str, secret: str | None) -> Grant | None:
-    """None unless the token is ours, complete and in date."""
-    if secret is None:
-        return None
-    try:
-        # `iat` is not checked: a backend whose clock is a moment ahead would lock its users out.
-        claims = _Claims.model_validate(jwt.decode(token, secret, [ALGORITHM], {"verify_iat": False}))
-    except (jwt.InvalidTokenError, ValueError, OverflowError, RecursionError):
-        return None
-    sessions = None if claims.sessions == "*" else frozenset(claims.sessions)
-    return Grant(claims.sub, frozenset(claims.scope.split()), sessions, claims.exp, bool(claims.personal))
+TRUSTED = Grant(None, frozenset(SCOPES), None, None)  # Every caller's, when tokens are off.

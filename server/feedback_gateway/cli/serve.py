@@ -64,18 +64,29 @@ def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Cal
 @option("--positive-category", "positive", **_CATEGORY, help="A reason for a thumbs-up. Repeatable.")
 @option("--allow-origin", multiple=True, metavar="O", help="Let pages of this origin connect. Repeatable.")
 @options.auth_secret
+@option("--auth-jwks-url", metavar="URL", help="Accept tokens signed with an identity provider's keys.")
+@option("--auth-issuer", metavar="ISS", help="The `iss` of the provider's tokens.")
+@option("--auth-audience", metavar="AUD", help="Their `aud`.")
+@option(
+    "--reviewer",
+    type=options.Assignment(),
+    multiple=True,
+    metavar="CLAIM=VALUE",
+    help="A provider's token with this claim may review all sessions. Repeatable.",
+)
 @option("--insecure-no-auth", is_flag=True, help="Listen beyond loopback and trust every caller.")
 @option("--tls-cert", type=_FILE, help="A PEM certificate chain.")
 @option("--tls-key", type=_FILE, help="Its PEM key.")
-@_limit("--max-frame-bytes", "The largest frame.")
+@_limit("--max-frame-bytes", "The largest frame, or body of a POST.")
 @_limit("--max-login-frame-bytes", "The largest frame before a login.")
 @_limit("--max-batch", "Calls in a batch.")
 @_limit("--max-append", "Messages in an append.")
 @_limit("--max-subscriptions", "Feeds on a connection.")
 @_limit("--max-unsent-bytes", "Notifications that may wait for a slow reader.")
-@_limit("--max-connections", "Open WebSockets.")
-@_limit("--rate-limit", "Calls a second for each subject whose token lists its sessions.", _ABOVE_ZERO)
+@_limit("--max-connections", "Open WebSockets, and as many HTTP connections.")
+@_limit("--rate-limit", "Calls a second for each subject whose token is not for all sessions.", _ABOVE_ZERO)
 @_limit("--login-seconds", "The time to log in.", _ABOVE_ZERO)
+@_limit("--request-seconds", "The time to send an HTTP request.", _ABOVE_ZERO)
 @_limit("--ping-seconds", "The time between pings.", _ABOVE_ZERO)
 @option("--dsh-home", type=_FILE, help="Serve the sessions of this DeepSeek Harness home.")
 @option("--dsh-sidecar", is_flag=True, help="Never write under the dsh home.")

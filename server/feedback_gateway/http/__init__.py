@@ -1,1 +1,1 @@
-"""Plain HTTP on the gateway's port: handshake checks, health, metrics and the browser's files."""
+"""HTTP on the gateway's port: calls, handshake checks, health, metrics and the browser's files."""

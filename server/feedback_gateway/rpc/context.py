@@ -10,8 +10,9 @@ from feedback_core import FeedbackService, StorageError
 from feedback_core.model.changes import Audience, Cursor
 from feedback_gateway.access.grants import Grant
 from feedback_gateway.access.rate import RateLimiter
+from feedback_gateway.access.verifier import Verifier
 from feedback_gateway.metrics import Metrics
-from feedback_gateway.protocol import Code, RpcError, forbidden
+from feedback_gateway.protocol import forbidden
 from feedback_gateway.rpc.frames import Request
 from feedback_gateway.settings import Settings
 
@@ -23,12 +24,14 @@ _QUIET_SECONDS = 5
 class GatewayState:
     """What all calls to one gateway share."""
 
-    def __init__(self, service: FeedbackService, settings: Settings) -> None:
+    def __init__(self, service: FeedbackService, settings: Settings, verifier: Verifier) -> None:
         self.service = service
         self.settings = settings
+        self.verifier = verifier
         self.metrics = Metrics()
         self.rate_limiter = RateLimiter(settings.rate_limit)
-        self.connections = 0
+        self.connections = 0  # WebSockets.
+        self.http_connections: Callable[[], int] = lambda: 0
         self.stopping = False
         self._quiet_until = 0.0
 
@@ -44,8 +47,10 @@ class LastingConnection(Protocol):
 
     def log_in(self, grant: Grant) -> None: ...
 
-    def subscribe(self, audience: Audience, cursor: Cursor, replay: bool) -> Callable[[], None]:
-        """Returns the function that starts the pushes."""
+    def subscribe(
+        self, audience: Audience, cursor: Cursor, replay: bool, owner: str | None
+    ) -> Callable[[], None]:
+        """Returns the function that starts the pushes. The session was `owner`'s when the call ran."""
 
     def unsubscribe(self, session_id: str | None) -> None: ...
 
@@ -68,6 +73,11 @@ class Call:
     def actor(self) -> str | None:
         return self.grant.actor if self.grant else None
 
+    @property
+    def owner(self) -> str | None:
+        """The user whose session it must be, if the token reaches only its own."""
+        return self.grant.owner if self.grant else None
+
     def rater(self, named: str | None) -> str | None:
         """Whose items the call works on, given its param `rater`. None stands for the shared ones."""
         rater = named or (self.actor if self.grant and self.grant.personal else None)
@@ -77,6 +87,6 @@ class Call:
 
     @property
     def connection(self) -> LastingConnection:
-        if self.lasting_connection is None:
-            raise RpcError(Code.METHOD_NOT_FOUND, "Method not found: it needs a WebSocket")
+        """For the methods that declare `needs_socket`."""
+        assert self.lasting_connection
         return self.lasting_connection

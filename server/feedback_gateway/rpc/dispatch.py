@@ -33,8 +33,8 @@ from feedback_gateway.protocol import (
     unavailable,
 )
 from feedback_gateway.rpc import methods as _registers_the_methods  # noqa: F401
-from feedback_gateway.rpc.context import Call
-from feedback_gateway.rpc.frames import NO_ID
+from feedback_gateway.rpc.context import Call, GatewayState
+from feedback_gateway.rpc.frames import NO_ID, Malformed, Member
 from feedback_gateway.rpc.table import LOGIN, METHODS, Method, Open
 
 logger = logging.getLogger(__name__)
@@ -53,6 +53,14 @@ async def dispatch(call: Call) -> bytes | None:
     except orjson.JSONEncodeError as error:
         logger.exception("the result of %s cannot be encoded", name)
         return error_response(request.id, _as_rpc_error(error))
+
+
+def turn_away(state: GatewayState, member: Member) -> bytes | None:
+    """The response to a member that is not run, because it is malformed or the gateway is stopping."""
+    if isinstance(member, Malformed):
+        state.metrics.count_call("unknown", str(member.error.code), 0)
+        return error_response(member.id, member.error)
+    return None if member.id is NO_ID else error_response(member.id, unavailable())
 
 
 def error_response(id: object, error: RpcError) -> bytes:
@@ -99,6 +107,8 @@ _FUNCTIONS = dict.fromkeys(METHODS, _run)
 
 def _check(method: Method, call: Call, raw: object) -> Params:
     """The call's validated params. Raises the RpcError that stops it."""
+    if method.needs_socket and call.lasting_connection is None:
+        raise RpcError(Code.METHOD_NOT_FOUND, "Method not found: it needs a WebSocket")
     grant = call.grant
     if grant is None:
         if method.allow is not Open.TO_ANYONE:

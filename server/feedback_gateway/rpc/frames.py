@@ -25,8 +25,11 @@ class Malformed(NamedTuple):
     error: RpcError
 
 
+Member = Request | Malformed
+
+
 class Frame(NamedTuple):
-    members: list[Request | Malformed]
+    members: list[Member]
     is_batch: bool = False
 
 
@@ -62,7 +65,7 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
 
 
-def _member(value: object, may_be_unencodable: bool) -> Request | Malformed:
+def _member(value: object, may_be_unencodable: bool) -> Member:
     if type(value) is not dict:
         return _invalid(None, "a request is an object")
     id = value.get("id", NO_ID)

@@ -56,6 +56,7 @@ def _describe(method: Method, params: Json, value: Json) -> Json:
         "result": {"name": "result", "schema": _result(method, value) if method.enveloped else value},
         "x-scopes": [] if isinstance(method.allow, Open) else list(method.allow),
         **({"x-also-needs-scope": method.also_needs} if method.also_needs else {}),
+        **({"x-needs-websocket": True} if method.needs_socket else {}),
     }
 
 

@@ -44,6 +44,7 @@ class Method:
     limits: Mapping[str, str]
     refusals: tuple[type[Refusal], ...]
     enveloped: bool
+    needs_socket: bool
 
     def sessions_in(self, params: object) -> list[str]:
         """The session ids in params that have not been validated yet."""
@@ -68,6 +69,7 @@ def method(
     limits: Mapping[str, str] = {},
     refusals: tuple[type[Refusal], ...] = (),
     enveloped: bool = True,
+    needs_socket: bool = False,
 ) -> Callable[[H], H]:
     """Registers `async def handler(call, params)`. Its annotations and docstring describe the method.
 
@@ -95,6 +97,7 @@ def method(
             limits,
             refusals,
             enveloped,
+            needs_socket,
         )
         return handler
 

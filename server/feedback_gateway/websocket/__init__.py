@@ -1,1 +1,1 @@
-"""The WebSocket transport: sockets, connections, the order of their calls, and subscriptions."""
+"""The WebSocket transport: sockets, connections and subscriptions."""

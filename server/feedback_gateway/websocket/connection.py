@@ -7,15 +7,14 @@ from functools import partial
 
 from websockets.exceptions import ConnectionClosed
 
-from feedback_core.model.changes import Audience, Cursor
+from feedback_core.model.changes import Audience, Cursor, OwnerFilter
 from feedback_gateway.access.grants import Grant
-from feedback_gateway.protocol import unavailable
 from feedback_gateway.rpc.context import Call, GatewayState
-from feedback_gateway.rpc.dispatch import dispatch, error_response
-from feedback_gateway.rpc.frames import NO_ID, Malformed, parse_frame
-from feedback_gateway.rpc.table import LOGIN, METHODS, Order
+from feedback_gateway.rpc.dispatch import dispatch, turn_away
+from feedback_gateway.rpc.frames import Malformed, parse_frame
+from feedback_gateway.rpc.scheduler import CallScheduler, job_of
+from feedback_gateway.rpc.table import LOGIN
 from feedback_gateway.websocket.hub import Hub, Subscription
-from feedback_gateway.websocket.scheduler import CallScheduler, Job
 from feedback_gateway.websocket.socket import Close, Socket, text_frame
 from feedback_gateway.websocket.subscriptions import Subscriptions
 
@@ -62,7 +61,7 @@ class Connection:
         """Sets what the connection may do, and until when."""
         settings = self._state.settings
         self._grant = grant
-        self._subscriptions.end_forbidden(grant)
+        self._subscriptions.hold_to(grant)
         self.socket.frame_cap = None if grant else settings.max_login_frame_bytes
         if self._deadline:
             self._deadline.cancel()
@@ -76,11 +75,13 @@ class Connection:
             seconds, self.socket.start_closing, Close.LOG_IN, reason
         )
 
-    def subscribe(self, audience: Audience, cursor: Cursor, replay: bool) -> Callable[[], None]:
-        subscription = Subscription(self.socket, audience, cursor, replay)
-        self._subscriptions.add(subscription)
-        if not (self._grant and self._grant.may_follow(audience)):  # A login has come since the call.
-            self._subscriptions.end(audience.session_id)
+    def subscribe(
+        self, audience: Audience, cursor: Cursor, replay: bool, owner: str | None
+    ) -> Callable[[], None]:
+        subscription = Subscription(
+            self.socket, audience, cursor, replay, OwnerFilter(owner) if owner else None
+        )
+        self._subscriptions.add(subscription, self._grant)  # A login may have come since the call.
         return partial(self._hub.start, subscription)
 
     def unsubscribe(self, session_id: str | None) -> None:
@@ -97,13 +98,12 @@ class Connection:
         except ConnectionClosed:
             await self.finish_calls()
         finally:
-            self._subscriptions.end_forbidden(None)
+            self._subscriptions.hold_to(None)
             if self._deadline:
                 self._deadline.cancel()
 
     async def finish_calls(self) -> None:
-        while not self._scheduler.is_idle:
-            await self._scheduler.wait_for_a_call()
+        await self._scheduler.finish()
 
     async def _admit_frame(self, data: bytes) -> None:
         if self.socket.is_closing:
@@ -111,27 +111,13 @@ class Connection:
         members, is_batch = parse_frame(data, self._state.settings.max_batch)
         reply, size = Reply(self.socket, len(members), is_batch), len(data) // len(members)
         for member in members:
-            if isinstance(member, Malformed):
-                self._state.metrics.count_call("unknown", str(member.error.code), 0)
-                await self._reject(reply, error_response(member.id, member.error))
-            elif self._state.stopping:
-                await self._reject(
-                    reply, None if member.id is NO_ID else error_response(member.id, unavailable())
-                )
+            if isinstance(member, Malformed) or self._state.stopping:
+                await self._reject(reply, turn_away(self._state, member))
             elif member.method == LOGIN:  # What follows a login waits for it.
                 await self._answer(Call(self._state, member, self._grant, self), reply)
             else:
-                self._schedule(Call(self._state, member, self._grant, self), reply, size)
-
-    def _schedule(self, call: Call, reply: Reply, size: int) -> None:
-        method = METHODS.get(call.request.method)
-        sessions, order = (
-            (method.sessions_in(call.request.params), method.order) if method else ([], Order.READ)
-        )
-        is_of_all = not sessions and order is Order.EXCLUSIVE
-        self._scheduler.submit(
-            Job([None] if is_of_all else sessions, order, size, lambda: self._answer(call, reply))
-        )
+                call = Call(self._state, member, self._grant, self)
+                self._scheduler.submit(job_of(member, size, partial(self._answer, call, reply)))
 
     async def _answer(self, call: Call, reply: Reply) -> None:
         reply.add(await dispatch(call), call.after_reply)

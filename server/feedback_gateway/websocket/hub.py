@@ -7,14 +7,14 @@ on the hub's short tail of recent changes and joins the live ones, with no await
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import orjson
 
 from feedback_core import Change, FeedbackService, StorageError
-from feedback_core.model.changes import Audience, ChangeType, Cursor
+from feedback_core.model.changes import Audience, ChangeType, Cursor, OwnerFilter
 from feedback_core.model.values import Json, now_ms
 from feedback_gateway.metrics import Metrics
 from feedback_gateway.websocket.socket import Close, Socket, text_frame
@@ -32,8 +32,23 @@ class Subscription:
     audience: Audience
     cursor: Cursor  # It has been sent all up to here. Not updated once the subscription is live.
     replay: bool
+    owner_filter: OwnerFilter | None = None
     ended: bool = False
     catching_up: asyncio.Task[None] | None = None
+
+    def limit_to(self, owner: str | None) -> None:
+        """From now on it gets only the changes of that user's session; with None, all."""
+        if owner is None:
+            self.owner_filter = None
+        elif not (self.owner_filter and self.owner_filter.owner == owner):
+            self.owner_filter = OwnerFilter(owner, is_own=False)
+
+    def frames_of(self, changes: Iterable[Change]) -> bytes:
+        """Give it each change of its audience once, and in order."""
+        unsent = [change for change in changes if change.position > self.cursor.position]
+        return _frames(
+            filter(self.owner_filter.passes, unsent) if self.owner_filter else unsent, self.audience
+        )
 
 
 class Hub:
@@ -98,8 +113,8 @@ class Hub:
         all_frames, first = _frames(changes, audience), changes[0].position
         for subscription in self._live[audience.session_id][audience]:
             # A snapshot is read from the store, so it can be ahead of the feed.
-            sent = subscription.cursor.position
-            frames = all_frames if sent < first else _frames(changes, audience, after=sent)
+            gets_all = subscription.cursor.position < first and not subscription.owner_filter
+            frames = all_frames if gets_all else subscription.frames_of(changes)
             socket = subscription.socket
             if frames and not socket.push(frames, self._max_unsent_bytes) and not socket.is_closing:
                 socket.start_closing(Close.TOO_SLOW, "too slow; reconnect with your cursor")
@@ -119,7 +134,7 @@ class Hub:
             return False
         if self._tail and sent < self._tail[-1].position:
             missed = [change for change in self._tail if audience.sees(change)]
-            if frames := _frames(missed, audience, after=sent):
+            if frames := subscription.frames_of(missed):
                 subscription.socket.write(frames)
         self._live.setdefault(audience.session_id, {}).setdefault(audience, set()).add(subscription)
         return True
@@ -139,8 +154,8 @@ class Hub:
             if page is None:
                 socket.start_closing(Close.RECONNECT, "the replay cannot go on")
                 return
-            if page.changes:
-                socket.write(_frames(page.changes, subscription.audience))
+            if frames := subscription.frames_of(page.changes):
+                socket.write(frames)
             subscription.cursor = page.through
             if not page.more and self._go_live(subscription):
                 subscription.catching_up = None
@@ -151,10 +166,8 @@ def _weight(change: Change) -> int:
     return _CHANGE_OVERHEAD + len(change.value or b"")
 
 
-def _frames(changes: Sequence[Change], audience: Audience, after: int = -1) -> bytes:
-    return b"".join(
-        [_frame(change, audience.session_id is None) for change in changes if change.position > after]
-    )
+def _frames(changes: Iterable[Change], audience: Audience) -> bytes:
+    return b"".join([_frame(change, audience.session_id is None) for change in changes])
 
 
 def _frame(change: Change, of_all: bool) -> bytes:

@@ -5,16 +5,27 @@ Its `send` and `broadcast` frame a message once for each connection and buffer w
 transport, which is sound while no extension is negotiated, and every wait has a deadline.
 """
 
+import asyncio
+import logging
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
 
-from websockets.asyncio.server import ServerConnection
+from websockets.asyncio.connection import Connection
+from websockets.datastructures import Headers
+from websockets.http11 import Request, Response
 from websockets.protocol import State
+from websockets.server import ServerProtocol
 
 CLOSE_SECONDS = 2.0
 _MISSED_PINGS = 2
 _MAX_UNREAD_CONTROL_BYTES = 1024 * 1024
+_HANDSHAKE_HEADERS = ("connection", "upgrade", "sec-websocket-key", "sec-websocket-version")
+
+# At lower levels websockets logs frames and headers, which hold notes and tokens.
+_logger = logging.getLogger(f"{__name__}.websockets")
+_logger.setLevel(logging.WARNING)
 
 
 class Close(IntEnum):
@@ -33,7 +44,15 @@ def text_frame(payload: bytes) -> bytes:
     return struct.pack("!BBQ", 0x81, 127, size) + payload
 
 
-class Socket(ServerConnection):
+def answer_handshake(headers: Iterable[tuple[str, str]]) -> Response:
+    """A 101, or what is wrong with the handshake. It offers no compression, which would take four times
+    the memory, and a frame for each reader.
+    """
+    relevant = Headers([each for each in headers if each[0] in _HANDSHAKE_HEADERS and each[1].isascii()])
+    return ServerProtocol(logger=_logger).accept(Request("/", relevant))
+
+
+class Socket(Connection):
     is_closing = False
     frame_cap: int | None = None  # A cap below the protocol's own, until it is set to None.
     _expecting_frame = False
@@ -41,6 +60,14 @@ class Socket(ServerConnection):
     _pushed_while_full = 0
     _pongs_while_full = 0
     _silent_rounds = 0
+
+    def __init__(self, transport: asyncio.Transport, max_frame_bytes: int) -> None:
+        """Takes over a paused transport whose handshake has been answered."""
+        protocol = ServerProtocol(state=State.OPEN, max_size=max_frame_bytes, logger=_logger)
+        super().__init__(protocol, ping_interval=None, close_timeout=CLOSE_SECONDS, max_queue=1)
+        transport.set_protocol(self)
+        self.connection_made(transport)
+        transport.resume_reading()
 
     async def next_frame(self) -> bytes:
         """Raises ConnectionClosed at the end. Text is not decoded here: the JSON parser checks it."""

@@ -13,19 +13,25 @@ class Subscriptions:
         self._limit = limit
         self._by_session: dict[str | None, Subscription] = {}
 
-    def add(self, subscription: Subscription) -> None:
+    def add(self, subscription: Subscription, grant: Grant | None) -> None:
         """Replaces any subscription to the same feed."""
         self.end(subscription.audience.session_id)
         if len(self._by_session) >= self._limit:
             raise over_limit("max-subscriptions")
         self._by_session[subscription.audience.session_id] = subscription
+        self._hold(subscription, grant)
 
     def end(self, session_id: str | None) -> None:
         if subscription := self._by_session.pop(session_id, None):
             self._hub.end(subscription)
 
-    def end_forbidden(self, grant: Grant | None) -> None:
+    def hold_to(self, grant: Grant | None) -> None:
         """Ends the feeds that `grant` would not be allowed to start; with no grant, all."""
-        for session_id, subscription in list(self._by_session.items()):
-            if not (grant and grant.may_follow(subscription.audience)):
-                self.end(session_id)
+        for subscription in list(self._by_session.values()):
+            self._hold(subscription, grant)
+
+    def _hold(self, subscription: Subscription, grant: Grant | None) -> None:
+        if grant and grant.may_follow(subscription.audience):
+            subscription.limit_to(grant.owner)
+        else:
+            self.end(subscription.audience.session_id)

@@ -48,8 +48,13 @@ class ChangeRow(NamedTuple):
 
 
 CHANGES = Table("changes", ChangeRow, key=("position",), holds_text=True)
-CHANGE_COLUMNS = ", ".join(f"c.{name}" for name in Change._fields)  # Of the table under the alias `c`.
-_as_change = attrgetter(*Change._fields)
+_STORED_FIELDS = [name for name in Change._fields if name in ChangeRow._fields]
+CHANGE_COLUMNS = ", ".join(f"c.{name}" for name in _STORED_FIELDS)  # Of the table under the alias `c`.
+_as_change = attrgetter(*_STORED_FIELDS)
+# Erasing a session empties its changes, so those that are left are of the session that has the id now.
+# The exception is what a dsh log of that id left behind, which has another incarnation.
+_USER_DIGEST = """(SELECT s.user_digest FROM sessions s
+                   WHERE s.id = c.session_id AND s.incarnation = coalesce(c.incarnation, ''))"""
 
 
 def encode_tags(tags: Iterable[str]) -> bytes:
@@ -92,13 +97,14 @@ class LogWriter:
     def next_cursor(self) -> Cursor:
         return Cursor(self.head.position + 1, self._nonce)
 
-    def add(self, row: ChangeRow) -> None:
+    def add(self, row: ChangeRow, user_digest: bytes | None = None) -> None:
         self.head = Cursor(row.position, row.nonce)
-        self.changes.append(Change(*_as_change(row)))
+        self.changes.append(Change._make((*_as_change(row), user_digest)))
         self._unsaved.append(row)
 
-    def add_reset(self, session_id: str, time: int) -> None:
-        self.add(ChangeRow(*self.next_cursor(), ChangeType.RESET, session_id, time))
+    def add_reset(self, session_id: str, time: int, user_digest: bytes | None = None) -> None:
+        """Give the `user_digest` of a session that goes on existing."""
+        self.add(ChangeRow(*self.next_cursor(), ChangeType.RESET, session_id, time), user_digest)
 
     async def mentions(self, slot: Slot) -> bool:
         """Whether the slot has or ever had feedback."""
@@ -134,7 +140,8 @@ async def read_changes(sql: Sql, after: Cursor, audience: Audience) -> ChangePag
         return None
     where, params = seen_by(audience)
     rows, more = await sql.fetch_page(
-        f"SELECT {CHANGE_COLUMNS} FROM changes c WHERE {where} AND position > ? ORDER BY position",
+        f"""SELECT {CHANGE_COLUMNS}, {_USER_DIGEST} FROM changes c
+            WHERE {where} AND position > ? ORDER BY position""",
         (*params, after.position),
         _CHANGES_PER_PAGE,
     )

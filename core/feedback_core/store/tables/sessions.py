@@ -19,6 +19,11 @@ def tools_name(digest: bytes) -> str:
     return f"tools:{digest.hex()}"
 
 
+def is_open_to(owner: str | None, user_digest: bytes | None) -> bool:
+    """Whether a caller that is limited to `owner`'s sessions, or with None is not, may know of a session."""
+    return owner is None or digest_of(owner) == user_digest
+
+
 @dataclass(slots=True)
 class SessionRow:
     id: str

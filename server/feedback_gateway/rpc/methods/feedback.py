@@ -42,7 +42,7 @@ class Listed(TypedDict):
 @method("messageFeedback.list", allow=("rate", "review"), sessions=SESSION_ID, refusals=(SessionNotFound,))
 async def list_items(call: Call, params: ListParams) -> Listed:
     """A session's shared items, or one rater's, in the order of their creation."""
-    listing = await call.service.listing(params.session_id, rater=call.rater(params.rater))
+    listing = await call.service.listing(params.session_id, rater=call.rater(params.rater), owner=call.owner)
     return {"items": cast("list[Item]", orjson.Fragment(listing.items_json))}  # Already JSON: sent as it is.
 
 
@@ -64,6 +64,7 @@ async def put_item(call: Call, params: PutParams) -> Item:
         category=params.category,
         rater=call.rater(params.rater),
         actor=call.actor,
+        owner=call.owner,
     )
 
 
@@ -82,5 +83,6 @@ async def delete_item(call: Call, params: DeleteParams) -> Absent:
         if_version=params.if_version,
         rater=call.rater(params.rater),
         actor=call.actor,
+        owner=call.owner,
     )
     return {"absent": True}

@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 
 from feedback_core.model.values import Json, Params, Text
 from feedback_gateway import __version__
-from feedback_gateway.access.grants import SCOPES, grant_of
-from feedback_gateway.protocol import Info, not_logged_in
+from feedback_gateway.access.grants import SCOPES, BadToken
+from feedback_gateway.protocol import Info, token_refused
 from feedback_gateway.rpc.context import Call
 from feedback_gateway.rpc.methods.params import NoParams
 from feedback_gateway.rpc.openrpc import encoded_document
@@ -32,7 +32,7 @@ async def gateway_info(call: Call, params: NoParams) -> Info:
         "maxNoteBytes": call.service.max_note_bytes,
         "categories": call.service.categories.offered,
         "reasons": call.service.categories.reasons,
-        "authRequired": call.state.settings.auth_secret is not None,
+        "authRequired": call.state.settings.requires_tokens,
         "indexing": call.service.indexing,
         "scopes": [scope for scope in SCOPES if call.grant and scope in call.grant.scopes],
     }
@@ -47,12 +47,14 @@ async def discover(call: Call, params: NoParams) -> Json:
     return cast(Json, orjson.Fragment(encoded_document()))
 
 
-@method(LOGIN, allow=Open.TO_ANYONE, sessions=())
+@method(LOGIN, allow=Open.TO_ANYONE, sessions=(), needs_socket=True)
 async def login(call: Call, params: LoginParams) -> LoggedIn:
     """Gives the connection a token, or replaces the one that it has."""
-    secret = call.state.settings.auth_secret
-    grant = grant_of(params.token, secret)
-    if not (grant and grant.actor and grant.expires_at):
-        raise not_logged_in("The token is bad or has expired" if secret else "This gateway uses no tokens")
+    try:
+        grant = await call.state.verifier.grant_of(params.token)
+    except BadToken as error:
+        raise token_refused(str(error)) from None
+    assert grant.actor
+    assert grant.expires_at
     call.connection.log_in(grant)
     return {"actor": grant.actor, "expiresAt": int(grant.expires_at * 1000)}

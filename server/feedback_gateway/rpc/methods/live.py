@@ -33,6 +33,7 @@ class Unsubscribed(TypedDict):
     sessions=SESSION_ID,
     order=Order.EXCLUSIVE,
     refusals=(SessionNotFound,),
+    needs_socket=True,
 )
 async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
     """Pushes each change of one session, or of all, as session/event: from now, or from a cursor."""
@@ -42,7 +43,9 @@ async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
     audience = Audience(params.session_id, None if params.everything else rater, bool(params.everything))
     if not (call.grant and call.grant.may_follow(audience)):
         raise forbidden()
-    listing = await call.service.listing(params.session_id, rater=rater) if params.session_id else None
+    listing = None
+    if params.session_id:
+        listing = await call.service.listing(params.session_id, rater=rater, owner=call.owner)
     cursor = Cursor.parse(params.cursor or "")
     if cursor and await call.service.can_resume(cursor):
         reply: Subscribed = {"cursor": str(cursor), "recovered": True}
@@ -52,11 +55,17 @@ async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
     else:
         cursor = await call.service.head()
         reply = {"cursor": str(cursor), "recovered": False}
-    call.after_reply = call.connection.subscribe(audience, cursor, replay=reply["recovered"])
+    call.after_reply = call.connection.subscribe(audience, cursor, reply["recovered"], call.owner)
     return reply
 
 
-@method("session.unsubscribe", allow=Open.TO_ANY_TOKEN, sessions=SESSION_ID, order=Order.EXCLUSIVE)
+@method(
+    "session.unsubscribe",
+    allow=Open.TO_ANY_TOKEN,
+    sessions=SESSION_ID,
+    order=Order.EXCLUSIVE,
+    needs_socket=True,
+)
 async def unsubscribe(call: Call, params: FeedParams) -> Unsubscribed:
     """Ends the feed of one session, or the feed of all."""
     call.connection.unsubscribe(params.session_id)

@@ -1,4 +1,4 @@
-"""When each of a connection's calls may start.
+"""When each call of a WebSocket, or of a posted batch, may start.
 
 Calls that name the same session take effect in the order sent. Reads may overlap with reads. Writes
 may overlap with writes, because the service applies them in the order in which they start; that is
@@ -9,7 +9,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from feedback_gateway.rpc.table import Order
+from feedback_gateway.rpc.frames import Request
+from feedback_gateway.rpc.table import METHODS, Order
 
 MAX_CALLS = 256
 MAX_BYTES = 1024 * 1024
@@ -21,6 +22,13 @@ class Job(NamedTuple):
     order: Order
     size: int
     run: Callable[[], Awaitable[None]]
+
+
+def job_of(request: Request, size: int, run: Callable[[], Awaitable[None]]) -> Job:
+    method = METHODS.get(request.method)
+    sessions, order = (method.sessions_in(request.params), method.order) if method else ([], Order.READ)
+    is_of_all = not sessions and order is Order.EXCLUSIVE
+    return Job([None] if is_of_all else sessions, order, size, run)
 
 
 class CallScheduler:
@@ -37,9 +45,10 @@ class CallScheduler:
     def is_full(self) -> bool:
         return len(self._waiting) + len(self._tasks) >= MAX_CALLS or self._bytes >= MAX_BYTES
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._tasks
+    async def finish(self) -> None:
+        """Waits until no call is left."""
+        while self._tasks:
+            await self.wait_for_a_call()
 
     async def wait_for_a_call(self) -> None:
         """Waits until a call ends."""

@@ -1,0 +1,80 @@
+"""Checking a JWT's signature and claims, whoever signed it. No reason that we give quotes the token."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import jwt
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from feedback_core.model.values import MAX_TIME, Id
+from feedback_gateway.access.grants import BadToken
+
+ALGORITHM = "HS256"  # Of our own tokens.
+MIN_SECRET_BYTES = 32
+
+_REASONS: dict[type[Exception], str] = {
+    jwt.ExpiredSignatureError: "it has expired",
+    jwt.ImmatureSignatureError: "it is not valid yet (nbf)",
+    jwt.InvalidAlgorithmError: "it is signed with an algorithm that is not accepted",
+    jwt.InvalidAudienceError: "it is meant for another audience (aud)",
+    jwt.InvalidIssuerError: "it is from another issuer (iss)",
+    jwt.InvalidSignatureError: "its signature does not match",
+    jwt.exceptions.InvalidSubjectError: "its claim sub is not valid",
+}
+
+
+class Claims(BaseModel):
+    """What every token needs."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
+
+    sub: Id
+    exp: float = Field(le=MAX_TIME // 1000)
+
+
+C = TypeVar("C", bound=Claims)
+
+
+def check_secret(secret: str) -> None:
+    if len(secret.encode()) < MIN_SECRET_BYTES:
+        raise ValueError(f"the auth secret must be at least {MIN_SECRET_BYTES} bytes long")
+    try:
+        jwt.encode({}, secret, ALGORITHM)
+    except jwt.InvalidKeyError:
+        raise ValueError("the auth secret must be random text, not a PEM or SSH key") from None
+
+
+def header_of(token: str) -> dict[str, Any]:
+    """Not verified."""
+    with _as_bad_token():
+        return jwt.get_unverified_header(token)
+
+
+def verified_claims(
+    shape: type[C],
+    token: str,
+    key: Any,
+    algorithm: str,
+    issuer: str | None = None,
+    audience: str | None = None,
+) -> C:
+    with _as_bad_token():
+        # `iat` is not checked: a backend whose clock is a moment ahead would lock its users out.
+        claims = jwt.decode(token, key, [algorithm], {"verify_iat": False}, issuer=issuer, audience=audience)
+        return shape.model_validate(claims)
+
+
+@contextmanager
+def _as_bad_token() -> Iterator[None]:
+    try:
+        yield
+    except jwt.MissingRequiredClaimError as error:
+        raise BadToken(f"it has no claim {error.claim}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = first["loc"][0] if first["loc"] else "names"
+        missing = first["type"] == "missing"
+        raise BadToken(f"it has no claim {name}" if missing else f"its claim {name} is not valid") from None
+    except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise BadToken(_REASONS.get(type(error), "it is not a well-formed JWT")) from None

@@ -1,0 +1,85 @@
+"""Who is let in: the checks of Host, Origin and token that handshakes and plain requests share."""
+
+from http import HTTPStatus
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from feedback_gateway.access.grants import TRUSTED, BadToken, Grant
+from feedback_gateway.access.origins import is_loopback, is_own_origin, names_loopback, normal_origin
+from feedback_gateway.http.responses import plain
+from feedback_gateway.rpc.context import GatewayState
+
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
+
+
+class Gate:
+    """Each `check_` method returns the refusal, or None."""
+
+    def __init__(self, state: GatewayState) -> None:
+        self._state = state
+        self._allowed_origins = {normal_origin(origin) for origin in state.settings.allow_origin}
+        self._checks_host = not state.settings.requires_tokens and is_loopback(state.settings.host)
+
+    def check_host(self, request: Request) -> Response | None:
+        if self._checks_host and not names_loopback(header(request, "Host")):
+            return plain(HTTPStatus.FORBIDDEN, "With no auth secret set, the Host must be a loopback name.")
+        return None
+
+    def check_origin(self, request: Request) -> Response | None:
+        if "Origin" in request.headers and not self.allowed_origin(request):
+            return plain(HTTPStatus.FORBIDDEN, "This Origin is not allowed; see --allow-origin.")
+        return None
+
+    def check_room(self, other_connections: int) -> Response | None:
+        if other_connections >= self._state.settings.max_connections:
+            return plain(
+                HTTPStatus.SERVICE_UNAVAILABLE, "Over the limit max-connections.", {"Retry-After": "1"}
+            )
+        return None
+
+    def allowed_origin(self, request: Request) -> str | None:
+        origin = normal_origin(header(request, "Origin"))
+        tls = self._state.settings.tls_cert is not None
+        if origin and (
+            origin in self._allowed_origins or is_own_origin(origin, header(request, "Host"), tls)
+        ):
+            return origin
+        return None
+
+    async def grant_of(self, request: Request) -> Grant:
+        """Raises BadToken."""
+        if not self._state.settings.requires_tokens:
+            return TRUSTED
+        token = _bearer_token(request)
+        if token is None:
+            raise BadToken("there is no Authorization: Bearer header")
+        return await self._state.verifier.grant_of(token)
+
+    async def admit_socket(self, request: Request) -> Response | Grant | None:
+        """The refusal of a handshake, or its grant, which is None if the caller has yet to log in."""
+        if refusal := self.check_host(request) or self.check_origin(request):
+            return refusal
+        logs_in_later = self._state.settings.requires_tokens and _bearer_token(request) is None
+        try:
+            grant = None if logs_in_later else await self.grant_of(request)
+        except BadToken as error:
+            return unauthorized(error)
+        if self._state.stopping:
+            return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The gateway is stopping.", {"Retry-After": "1"})
+        return self.check_room(self._state.connections) or grant
+
+
+def unauthorized(error: BadToken) -> Response:
+    return plain(HTTPStatus.UNAUTHORIZED, f"The token is missing, bad or expired: {error}.", CHALLENGE)
+
+
+def header(request: Request, name: str) -> str:
+    """Joins a header that was sent twice, which then matches nothing."""
+    return ", ".join(request.headers.getlist(name))
+
+
+def _bearer_token(request: Request) -> str | None:
+    # Another scheme is not ours: a browser repeats a proxy's Basic credentials on the handshake.
+    scheme, _, token = header(request, "Authorization").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None

@@ -1,0 +1,211 @@
+"""The gateway's port. This is the only module that leans on the internals of uvicorn.
+
+We use its HTTP protocol without its server, which would take over the program's signals. The protocol
+has no deadline for a slow peer and no cap on headers, so both are added here.
+"""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from http import HTTPStatus
+
+import httptools
+import uvicorn
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.server import ServerState
+
+from feedback_gateway.http.responses import plain
+
+IDLE_SECONDS = 75.0  # Longer than proxies keep an idle connection, so that it is they who close it.
+MAX_HEADER_BYTES = 64 * 1024
+MAX_PIPELINED = 16
+_TLS_CLOSE_SECONDS = 2.0
+
+# Judges a WebSocket handshake. It returns a refusal, or the function that takes over the transport.
+Upgrade = Callable[[Request], Awaitable[Response | Callable[[asyncio.Transport], None]]]
+
+logger = logging.getLogger(__name__)
+
+
+class Listener:
+    def __init__(self, app: ASGIApp, upgrade: Upgrade, request_seconds: float) -> None:
+        self.upgrade, self.request_seconds = upgrade, request_seconds
+        # These leave alone the logging of a program that runs a uvicorn of its own.
+        self.config = uvicorn.Config(
+            app, interface="asgi3", ws="none", lifespan="off", log_config=None, proxy_headers=False
+        )
+        self.config.load()
+        self.shared = ServerState()
+        self.is_closing = False
+
+    @property
+    def connections(self) -> int:
+        """Those that speak HTTP. A WebSocket is no longer ours."""
+        return len(self.shared.connections)
+
+    async def listen(self, host: str, port: int, tls: ssl.SSLContext | None) -> int:
+        """Returns the port."""
+        self._server = await asyncio.get_running_loop().create_server(
+            lambda: _HttpConnection(self),
+            host,
+            port,
+            backlog=4096,
+            ssl=tls,
+            ssl_handshake_timeout=self.request_seconds if tls else None,
+            ssl_shutdown_timeout=_TLS_CLOSE_SECONDS if tls else None,
+        )
+        return int(self._server.sockets[0].getsockname()[1])
+
+    def stop_accepting(self) -> None:
+        self.is_closing = True
+        self._server.close()
+
+    async def close(self, seconds: float) -> None:
+        """Gives the requests under way that long to be answered, and then cuts their connections."""
+        for connection in list(self.shared.connections):
+            connection.shutdown()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.shared.connections or self.shared.tasks:  # noqa: ASYNC110 (uvicorn has no event)
+                    await asyncio.sleep(0.01)
+        for connection in list(self.shared.connections):
+            connection.transport.abort()
+        await asyncio.sleep(0)  # An aborted transport lets go of its socket on the loop's next turn.
+
+
+class _HttpConnection(HttpToolsProtocol):
+    def __init__(self, listener: Listener) -> None:
+        super().__init__(listener.config, listener.shared, {})
+        self.logger, self.access_log = logger, False
+        self._listener = listener
+        self._deadline: asyncio.TimerHandle | None = None
+        self._header_bytes = 0  # Received since the parser last gave us more than a header.
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._abort_after(self._listener.request_seconds)
+        if self._listener.is_closing:
+            transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._cancel_deadline()
+        super().connection_lost(exc)
+
+    def shutdown(self) -> None:
+        if self._is_answering or self.transport.get_write_buffer_size():
+            super().shutdown()
+        else:
+            self.transport.abort()  # Closing TLS politely would wait for a peer that may not be reading.
+
+    def data_received(self, data: bytes) -> None:
+        if self.transport.is_closing():
+            return
+        self._header_bytes += len(data)
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserError:
+            self._refuse(plain(HTTPStatus.BAD_REQUEST, "This is not an HTTP request that we can read."))
+        except httptools.HttpParserUpgrade as upgrade:
+            self._on_upgrade(rest=data[upgrade.args[0] :])
+        else:
+            if self._header_bytes > MAX_HEADER_BYTES:
+                self._refuse(plain(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, "The headers are too large."))
+
+    def on_message_begin(self) -> None:
+        self._abort_after(self._listener.request_seconds)
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = 0
+        if len(self.pipeline) >= MAX_PIPELINED:
+            raise OverflowError  # Stops the parser. uvicorn would queue all that a peer can send.
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._abort_after(IDLE_SECONDS)
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        if not self.cycle.more_body:
+            self._abort_after(IDLE_SECONDS)
+        elif self.expect_100_continue:
+            self.transport.close()  # The body may never come, and the next request would be taken for it.
+        super().on_response_complete()
+
+    def timeout_keep_alive_handler(self) -> None:
+        """Ours does this job too. uvicorn's is put off for good by one stray byte."""
+
+    @property
+    def _is_answering(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
+
+    def _abort_after(self, seconds: float) -> None:
+        self._cancel_deadline()
+        self._deadline = self.loop.call_later(seconds, self._on_deadline)
+
+    def _cancel_deadline(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
+
+    def _on_deadline(self) -> None:
+        if self._is_answering and not (self.cycle.more_body or self.flow.write_paused):
+            self._abort_after(IDLE_SECONDS)  # It is the peer that is waiting for us.
+        else:
+            self.transport.abort()
+
+    def _refuse(self, response: Response) -> None:
+        """Answers outside the application, and closes."""
+        if self._is_answering:  # The peer would take it for the answer to an earlier request.
+            self.transport.abort()
+            return
+        status = HTTPStatus(response.status_code)
+        start = f"HTTP/1.1 {status.value} {status.phrase}".encode()
+        self.transport.write(_head(start, [*response.raw_headers, (b"connection", b"close")]) + response.body)
+        self.transport.close()
+
+    def _on_upgrade(self, rest: bytes) -> None:
+        if self.parser.get_method() == b"GET" and (b"upgrade", b"websocket") in [
+            (name, value.lower()) for name, value in self.headers
+        ]:
+            self.transport.pause_reading()
+            task = self.loop.create_task(self._hand_over())
+            self.tasks.add(task)
+            task.add_done_callback(self.tasks.discard)
+        elif len(kept := [each for each in self.headers if each[0] != b"upgrade"]) < len(self.headers):
+            # Java's client offers HTTP/2 on every request, and the parser skips the body of such an offer.
+            start = b"%b %b HTTP/1.1" % (self.parser.get_method(), self.url)
+            self.parser = httptools.HttpRequestParser(self)
+            self.loop.call_soon(self.data_received, _head(start, kept) + rest)
+        else:
+            self._refuse(plain(HTTPStatus.METHOD_NOT_ALLOWED, "This is not a proxy."))
+
+    async def _hand_over(self) -> None:
+        if self._is_answering or self.flow.write_paused:
+            self.transport.abort()
+            return
+        outcome = await self._listener.upgrade(Request(dict(self.scope)))
+        if self.transport.is_closing():
+            return
+        if isinstance(outcome, Response):
+            self._refuse(outcome)
+            return
+        self._cancel_deadline()
+        self.connections.discard(self)
+        del self.parser  # It refers back to us, and idle sockets add up while such cycles await collection.
+        outcome(self.transport)
+
+
+def _head(start: bytes, headers: list[tuple[bytes, bytes]]) -> bytes:
+    return b"\r\n".join([start, *(b"%b: %b" % header for header in headers), b"", b""])
