@@ -7,7 +7,7 @@ import pytest
 
 from feedback_core import FeedbackService
 from feedback_gateway.cli import commands
-from feedback_gateway.client import Client, Feed
+from feedback_gateway.client import Client, Feed, SyncClient
 
 NAMES = {
     "feedback_core": """
@@ -18,7 +18,7 @@ NAMES = {
         Comparison Review ReviewFilter ReviewPage ReviewRow Status Synced UserConflict UserErased
     """,
     "feedback_gateway": "__version__",
-    "feedback_gateway.client": "Client ConnectionFailed Feed Info Notification RpcError",
+    "feedback_gateway.client": "Client ConnectionFailed Feed Info Notification RpcError SyncClient",
     "feedback_gateway.server": "CannotServe Gateway Settings",
     "feedback_gateway.tokens": "mint_token",
 }
@@ -27,6 +27,7 @@ SHARED += " sync put_review delete_review reviews compare erase_user"
 METHODS = {
     FeedbackService: f"{SHARED} read prune import_file observe indexing",
     Client: f"{SHARED} call info subscribe messages",
+    SyncClient: f"{SHARED.removeprefix('open')} call info messages",
     Feed: "close",
 }
 FLAGS = {

@@ -1,46 +1,23 @@
-"""The gateway's methods, typed."""
+"""The async client: the gateway's methods and its feeds, over a WebSocket."""
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from typing import Any, Self, cast
+from collections.abc import Mapping
+from typing import Any, Self
 
-from feedback_core import (
-    Comparison,
-    Filter,
-    Item,
-    Message,
-    Rating,
-    Review,
-    ReviewFilter,
-    ReviewRow,
-    Row,
-    Session,
-    Stats,
-    Status,
-    Synced,
-    UserErased,
-)
 from feedback_core.model.changes import Audience
-from feedback_core.model.context import Scalar
-from feedback_core.model.filters import Split
-from feedback_core.model.results import ExportFormat, HistoryEntry
-from feedback_core.model.values import Json
-from feedback_gateway.client.channel import Channel, Token, given
-from feedback_gateway.client.feed import Feed, Feeds, value_of
-from feedback_gateway.protocol import Info
+from feedback_gateway.client.channel import Channel, Token
+from feedback_gateway.client.feed import Feed, Feeds
+from feedback_gateway.client.methods import Methods
 
 DEFAULT_URL = "ws://127.0.0.1:8765"
 
-Items = list[Item]  # Inside the class, `list` is a method.
-SessionIds = list[str]
 
-
-class Client:
+class Client(Methods):
     """Use it with `async with`. `token` is a JWT, or a function that gives a fresh one when needed.
 
-    A call waits through reconnects and storage failures for up to `timeout` seconds. It raises a
-    `feedback_core.Refusal` when the rules say no, and `RpcError` for a JSON-RPC error.
+    A call waits through reconnects, storage failures and the rate limit for up to `timeout` seconds. It
+    raises a `feedback_core.Refusal` when the rules say no, and `RpcError` for a JSON-RPC error.
     """
 
     def __init__(
@@ -70,62 +47,7 @@ class Client:
         await self.close()
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None, *, retry: bool = True) -> Any:
-        """Any method's JSON-RPC `result`, envelope and all. Without `retry`, -32010 is raised at once."""
         return await self._channel.call(method, params or {}, self._timeout, retry)
-
-    async def info(self) -> Info:
-        return cast(Info, await self._value("gateway.info"))
-
-    async def list(self, session_id: str, *, rater: str | None = None) -> Items:
-        value = await self._value("messageFeedback.list", **given(sessionId=session_id, rater=rater))
-        return cast(Items, value["items"])
-
-    async def put(
-        self,
-        session_id: str,
-        message_id: str,
-        rating: Rating,
-        *,
-        if_version: str | None,
-        note: str | None = None,
-        category: str | None = None,
-        rater: str | None = None,
-    ) -> Item:
-        value = given(rating=rating, note=note, category=category, rater=rater)
-        return cast(
-            Item, await self._change("messageFeedback.put", session_id, message_id, if_version, value)
-        )
-
-    async def delete(
-        self, session_id: str, message_id: str, *, if_version: str | None, rater: str | None = None
-    ) -> None:
-        await self._change("messageFeedback.delete", session_id, message_id, if_version, given(rater=rater))
-
-    async def put_review(
-        self,
-        session_id: str,
-        message_id: str,
-        status: Status,
-        *,
-        if_version: str | None,
-        verdict: Rating | None = None,
-        correction: str | None = None,
-        comment: str | None = None,
-        tags: Sequence[str] | None = None,
-        assignee: str | None = None,
-    ) -> Review:
-        value = given(
-            status=status,
-            verdict=verdict,
-            correction=correction,
-            comment=comment,
-            tags=tags,
-            assignee=assignee,
-        )
-        return cast(Review, await self._change("review.put", session_id, message_id, if_version, value))
-
-    async def delete_review(self, session_id: str, message_id: str, *, if_version: str | None) -> None:
-        await self._change("review.delete", session_id, message_id, if_version, {})
 
     async def subscribe(
         self,
@@ -138,119 +60,3 @@ class Client:
         """Follows one session, or all. It replaces this client's earlier feed of the same."""
         async with asyncio.timeout(self._timeout):
             return await self._feeds.begin(self._channel, Audience(session_id, rater, everything), cursor)
-
-    async def sync(
-        self,
-        session_id: str,
-        messages: Iterable[object],
-        *,
-        title: str | None = None,
-        model: str | None = None,
-        user_id: str | None = None,
-        metadata: Mapping[str, Scalar | None] | None = None,
-        tools: Sequence[object] | None = None,
-    ) -> Synced:
-        """Sends a whole conversation as it stands, as dictionaries or as your SDK's own objects."""
-        context = given(title=title, model=model, userId=user_id, metadata=metadata, tools=tools)
-        return cast(
-            Synced, await self._value("session.sync", sessionId=session_id, messages=[*messages], **context)
-        )
-
-    async def append(
-        self,
-        session_id: str,
-        messages: Iterable[object],
-        *,
-        title: str | None = None,
-        user_id: str | None = None,
-        metadata: Mapping[str, Scalar | None] | None = None,
-        tools: Sequence[object] | None = None,
-    ) -> int:
-        context = given(title=title, userId=user_id, metadata=metadata, tools=tools)
-        value = await self._value("session.append", sessionId=session_id, messages=[*messages], **context)
-        return int(value["appended"])
-
-    async def fork(
-        self,
-        session_id: str,
-        new_session_id: str,
-        *,
-        through_message_id: str | None = None,
-        user_id: str | None = None,
-    ) -> None:
-        params = given(throughMessageId=through_message_id, userId=user_id)
-        await self._value("session.fork", sessionId=session_id, newSessionId=new_session_id, **params)
-
-    async def erase(self, session_id: str) -> SessionIds:
-        """Returns the ids of the session's direct forks, which remain."""
-        return cast(SessionIds, (await self._value("session.erase", sessionId=session_id))["forks"])
-
-    async def erase_user(self, user_id: str) -> UserErased:
-        return cast(UserErased, await self._value("user.erase", userId=user_id))
-
-    def messages(self, session_id: str, *, through_message_id: str | None = None) -> AsyncIterator[Message]:
-        params = given(sessionId=session_id, throughMessageId=through_message_id)
-        return self._entries("session.read", "messages", **params)
-
-    def sessions(self, *, user_id: str | None = None) -> AsyncIterator[Session]:
-        return self._entries("session.list", "sessions", **given(userId=user_id))
-
-    def history(
-        self, session_id: str, message_id: str | None = None, *, everything: bool = False
-    ) -> AsyncIterator[HistoryEntry]:
-        params = given(sessionId=session_id, messageId=message_id, everything=everything or None)
-        return self._entries("messageFeedback.history", "changes", **params)
-
-    def query(self, filter: Filter | None = None) -> AsyncIterator[Row]:
-        return self._entries("messageFeedback.query", "rows", **_params_of(filter))
-
-    def reviews(self, filter: ReviewFilter | None = None) -> AsyncIterator[ReviewRow]:
-        return self._entries("review.query", "rows", **_params_of(filter))
-
-    async def stats(self, filter: Filter | None = None, *, group_by: str | None = None) -> Stats:
-        return cast(Stats, await self._value("messageFeedback.stats", **_params_of(filter), groupBy=group_by))
-
-    async def compare(self, by: str, a: Scalar, b: Scalar, filter: Filter | None = None) -> Comparison:
-        return cast(
-            Comparison, await self._value("messageFeedback.compare", **_params_of(filter), by=by, a=a, b=b)
-        )
-
-    async def export(
-        self,
-        format: ExportFormat,
-        filter: Filter | None = None,
-        *,
-        ids: bool = False,
-        split: Split | None = None,
-        test_percent: int | None = None,
-    ) -> AsyncIterator[str]:
-        """The file, piece by piece."""
-        params = _params_of(filter) | given(ids=ids or None, split=split, testPercent=test_percent)
-        async for page in self._pages("messageFeedback.export", **params, format=format, limit=1000):
-            yield page["text"]
-
-    async def _change(
-        self, method: str, session_id: str, message_id: str, if_version: str | None, value: Json
-    ) -> Any:
-        return await self._value(
-            method, sessionId=session_id, messageId=message_id, ifVersion=if_version, **value
-        )
-
-    async def _value(self, method: str, /, **params: Any) -> Any:
-        return value_of(await self.call(method, params))
-
-    async def _pages(self, method: str, /, **params: Any) -> AsyncIterator[Json]:
-        page = await self._value(method, **params)
-        yield page
-        while page["nextPage"] is not None:
-            page = await self._value(method, **params, page=page["nextPage"])
-            yield page
-
-    async def _entries(self, method: str, key: str, /, **params: Any) -> AsyncIterator[Any]:
-        async for page in self._pages(method, **params):
-            for entry in page[key]:
-                yield entry
-
-
-def _params_of(filter: ReviewFilter | None) -> Json:
-    return filter.model_dump(by_alias=True, exclude_none=True) if filter else {}

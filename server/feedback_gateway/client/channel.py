@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import itertools
 import logging
-import random
 import ssl
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,22 +16,17 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
 
 from feedback_core import FeedbackError
-from feedback_core.formats.messages import plain_value
 from feedback_core.model.values import Json
+from feedback_gateway.client.wire import ConnectionFailed, backoff, encode_request, result_of, retry_delay
 from feedback_gateway.protocol import Code, Notification, RpcError, over_limit
 
 logger = logging.getLogger(__name__)
 
 Token = str | Callable[[], str | Awaitable[str]]
 
-RESEND_SECONDS = 0.25
-_MAX_BACKOFF_SECONDS = 5.0
+_MIN_RENEW_SECONDS = 0.25
 # What asyncio raises when told to abort a transport that closed itself on sending its last bytes.
 _ALREADY_CLOSED = AttributeError
-
-
-class ConnectionFailed(FeedbackError):
-    """The gateway cannot be reached or will not have us, or the client is closed."""
 
 
 class _Rejected(ConnectionFailed):
@@ -50,6 +44,7 @@ class _Pending:
     frame: bytes
     settle: Callable[[Json], None]
     resend: bool
+    failures: int = 0
     last_error: RpcError | None = None
 
 
@@ -81,7 +76,7 @@ class Channel:
         if self._failure:
             raise self._failure
         id = next(self._ids)
-        self._pending[id] = _Pending(_request(id, method, params), settle, resend)
+        self._pending[id] = _Pending(encode_request(id, method, params), settle, resend)
         self._outbox.put_nowait(id)
         return id
 
@@ -154,16 +149,18 @@ class Channel:
         if message.get("method") == "session/event":
             self._listener.notified(message["params"])
         elif pending := self._pending.get(id := message.get("id", 0)):
-            if pending.resend and message.get("error", {}).get("code") == Code.UNAVAILABLE:
-                pending.last_error = RpcError(**message["error"])
+            error = RpcError(**message["error"]) if pending.resend and "error" in message else None
+            if error and (delay := retry_delay(error, pending.failures)) is not None:
+                pending.last_error = error
+                pending.failures += 1
                 # To this socket's outbox: a new socket resends all that is pending anyway.
-                asyncio.get_running_loop().call_later(RESEND_SECONDS, self._outbox.put_nowait, id)
+                asyncio.get_running_loop().call_later(delay, self._outbox.put_nowait, id)
             else:
                 self._pending.pop(id).settle(message)
 
     async def _renew(self, expires_at: float | None) -> None:
         while expires_at and callable(self._token):
-            await asyncio.sleep(max((expires_at - time.time()) * 0.75, RESEND_SECONDS))
+            await asyncio.sleep(max((expires_at - time.time()) * 0.75, _MIN_RENEW_SECONDS))
             try:
                 login = await self.call("auth.login", {"token": await self._fresh_token()}, timeout=None)
                 expires_at = login["value"]["expiresAt"] / 1000
@@ -171,15 +168,15 @@ class Channel:
                 logger.warning("could not renew the token: %s", error)
 
     async def _reconnect(self) -> tuple[ClientConnection, float | None]:
-        backoff = 0.1
+        failures = 0
         while True:
-            await asyncio.sleep(random.uniform(backoff / 2, backoff))
+            await asyncio.sleep(backoff(failures))
             try:
                 return await self._connect()
             except _Rejected:
                 raise
             except ConnectionFailed:
-                backoff = min(backoff * 2, _MAX_BACKOFF_SECONDS)
+                failures += 1
 
     async def _connect(self) -> tuple[ClientConnection, float | None]:
         """A socket that is logged in, and when its token expires."""
@@ -201,7 +198,7 @@ class Channel:
     async def _log_in(self, socket: ClientConnection) -> float | None:
         if self._token is None:
             return None
-        await socket.send(_request(0, "auth.login", {"token": await self._fresh_token()}), text=True)
+        await socket.send(encode_request(0, "auth.login", {"token": await self._fresh_token()}), text=True)
         async with asyncio.timeout(10):
             response = orjson.loads(await socket.recv())
         if response.get("error", {}).get("code") == Code.UNAVAILABLE:
@@ -214,29 +211,6 @@ class Channel:
             return await token if inspect.isawaitable(token) else token
         except Exception as error:
             raise ConnectionFailed(f"the token function raised {type(error).__name__}") from error
-
-
-def result_of(response: Json) -> Any:
-    """The `result` of a response; raises its `error`, or the failure that stands in for one."""
-    if "failure" in response:
-        raise response["failure"]
-    if "error" in response:
-        raise RpcError(**response["error"])
-    return response["result"]
-
-
-def given(**params: Any) -> Json:
-    """Leaves out what is None, so that a gateway of an earlier release meets no param that it lacks."""
-    return {name: value for name, value in params.items() if value is not None}
-
-
-def _request(id: int, method: str, params: Mapping[str, Any]) -> bytes:
-    try:
-        return orjson.dumps(
-            {"jsonrpc": "2.0", "id": id, "method": method, "params": dict(params)}, plain_value
-        )
-    except orjson.JSONEncodeError as error:
-        raise ValueError(f"params cannot be sent as JSON: {error}") from None
 
 
 async def _close(socket: ClientConnection) -> None:

@@ -4,23 +4,19 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 from feedback_core import FeedbackError, Item, SessionNotFound
 from feedback_core.model.changes import Audience
-from feedback_core.model.errors import refusal_from_json
 from feedback_core.model.values import Json, now_ms
-from feedback_gateway.client.channel import Channel, given, result_of
+from feedback_gateway.client.channel import Channel
+from feedback_gateway.client.wire import given, result_of, value_of
 from feedback_gateway.protocol import Code, Notification, RpcError, Subscribed
 
 MAX_UNREAD = 10_000
 RETRY_SECONDS = 1.0
-
-
-def value_of(result: Json) -> Any:
-    if not result["ok"]:
-        raise refusal_from_json(result["error"])
-    return result["value"]
+# Errors that end by themselves or by an operator's hand, so a feed that has begun outlasts them.
+_PASSING = (Code.OVER_LIMIT, Code.SESSION_LOCKED, Code.LOG_UNREADABLE)
 
 
 class Feed:
@@ -105,11 +101,11 @@ class Feed:
         try:
             reply: Subscribed = value_of(result_of(response))
         except FeedbackError as error:
-            is_limited = isinstance(error, RpcError) and error.code == Code.OVER_LIMIT
-            if not self._begun or not (is_limited or isinstance(error, SessionNotFound)):
+            may_pass = isinstance(error, RpcError) and error.code in _PASSING
+            if not self._begun or not (may_pass or isinstance(error, SessionNotFound)):
                 self._end(error)
                 return
-            if not is_limited and not self._gone:
+            if not may_pass and not self._gone:
                 self._gone = True
                 self._reset()
             self._retry = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._resume)

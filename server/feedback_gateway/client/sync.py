@@ -1,0 +1,117 @@
+"""The blocking client.
+
+The methods are written once, as coroutines that await nothing but `call`. Here `call` blocks instead of
+suspending, so such a coroutine runs to its end in one step, and needs no event loop or thread.
+"""
+
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from feedback_gateway.client.methods import Methods
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+DEFAULT_URL = "http://127.0.0.1:8765"
+
+
+class _BlockingMethods(Methods):
+    def __init__(
+        self,
+        url: str,
+        token: str | Callable[[], str] | None,
+        timeout: float | None,
+        tls: ssl.SSLContext | None,
+    ) -> None:
+        from feedback_gateway.client.poster import Poster  # Here, so that the async client loads no httpx.
+
+        self.poster, self._timeout = Poster(url, token, tls), timeout
+
+    async def call(self, method: str, params: Mapping[str, Any] | None = None, *, retry: bool = True) -> Any:
+        """Any method's JSON-RPC `result`, envelope and all. Without `retry`, errors are raised at once."""
+        return self.poster.call(method, params or {}, self._timeout, retry)
+
+
+def _finish(awaitable: Awaitable[T]) -> T:
+    try:
+        awaitable.__await__().send(None)
+    except StopIteration as done:
+        return cast(T, done.value)
+    raise AssertionError("a method awaited something other than `call`")
+
+
+def _blocking(
+    method: Callable[Concatenate[_BlockingMethods, P], Awaitable[T]],
+) -> Callable[Concatenate["SyncClient", P], T]:
+    def run(self: "SyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return _finish(method(self._methods, *args, **kwargs))
+
+    wraps(method)(run)
+    return run
+
+
+def _iterating(
+    method: Callable[Concatenate[_BlockingMethods, P], AsyncIterator[T]],
+) -> Callable[Concatenate["SyncClient", P], Iterator[T]]:
+    def run(self: "SyncClient", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        return _entries_of(method(self._methods, *args, **kwargs))
+
+    wraps(method)(run)
+    return run
+
+
+def _entries_of(entries: AsyncIterator[T]) -> Iterator[T]:
+    while True:
+        try:
+            yield _finish(anext(entries))
+        except StopAsyncIteration:
+            return
+
+
+class SyncClient:
+    """The methods of `Client` without `await`, over HTTP, and so without feeds. Threads may share one.
+
+    `token` is a JWT, or a function that is called for each request, on the caller's thread.
+    """
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        token: str | Callable[[], str] | None = None,
+        timeout: float | None = 30,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        self._methods = _BlockingMethods(url, token, timeout, tls)
+
+    def close(self) -> None:
+        self._methods.poster.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    call = _blocking(_BlockingMethods.call)
+    info = _blocking(Methods.info)
+    list = _blocking(Methods.list)
+    put = _blocking(Methods.put)
+    delete = _blocking(Methods.delete)
+    put_review = _blocking(Methods.put_review)
+    delete_review = _blocking(Methods.delete_review)
+    sync = _blocking(Methods.sync)
+    append = _blocking(Methods.append)
+    fork = _blocking(Methods.fork)
+    erase = _blocking(Methods.erase)
+    erase_user = _blocking(Methods.erase_user)
+    stats = _blocking(Methods.stats)
+    compare = _blocking(Methods.compare)
+    messages = _iterating(Methods.messages)
+    sessions = _iterating(Methods.sessions)
+    history = _iterating(Methods.history)
+    query = _iterating(Methods.query)
+    reviews = _iterating(Methods.reviews)
+    export = _iterating(Methods.export)

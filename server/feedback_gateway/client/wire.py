@@ -1,0 +1,64 @@
+"""What both clients know of JSON-RPC: how to spell a call, read its answer, and when to send it again."""
+
+import random
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from feedback_core import FeedbackError
+from feedback_core.formats.messages import plain_value
+from feedback_core.model.errors import refusal_from_json
+from feedback_core.model.values import Json
+from feedback_gateway.protocol import Code, RpcError
+
+FIRST_BACKOFF_SECONDS = 0.1
+MAX_BACKOFF_SECONDS = 5.0
+
+
+class ConnectionFailed(FeedbackError):
+    """The gateway cannot be reached or will not have us, or the client is closed."""
+
+
+def given(**params: Any) -> Json:
+    """Leaves out what is None, so that a gateway of an earlier release meets no param that it lacks."""
+    return {name: value for name, value in params.items() if value is not None}
+
+
+def encode_request(id: int, method: str, params: Mapping[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(
+            {"jsonrpc": "2.0", "id": id, "method": method, "params": dict(params)}, plain_value
+        )
+    except orjson.JSONEncodeError as error:
+        raise ValueError(f"params cannot be sent as JSON: {error}") from None
+
+
+def result_of(response: Json) -> Any:
+    """The `result` of a response; raises its `error`, or the failure that stands in for one."""
+    if "failure" in response:
+        raise response["failure"]
+    if "error" in response:
+        raise RpcError(**response["error"])
+    return response["result"]
+
+
+def value_of(result: Json) -> Any:
+    if not result["ok"]:
+        raise refusal_from_json(result["error"])
+    return result["value"]
+
+
+def backoff(failures: int) -> float:
+    """Seconds to wait after that many earlier failures. Random, so that callers do not return together."""
+    longest = min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures, 16), MAX_BACKOFF_SECONDS)
+    return random.uniform(longest / 2, longest)
+
+
+def retry_delay(error: RpcError, failures: int) -> float | None:
+    """Seconds until the call should be sent again; None if waiting would not help."""
+    if error.code == Code.UNAVAILABLE:
+        return backoff(failures)
+    if error.code == Code.OVER_LIMIT and isinstance(error.data, dict) and "retryAfterMs" in error.data:
+        return float(error.data["retryAfterMs"]) / 1000 + backoff(failures)
+    return None
