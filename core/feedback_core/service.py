@@ -12,6 +12,7 @@ from pydantic import ConfigDict, SkipValidation, TypeAdapter, validate_call
 from feedback_core.delivery.observers import Observation, Observer
 from feedback_core.delivery.otlp.backlog import Redactor
 from feedback_core.delivery.otlp.options import sender_for
+from feedback_core.delivery.webhooks.options import senders_for
 from feedback_core.formats.messages import IncomingMessage, SyncedMessage, Tools
 from feedback_core.model.categories import Categories, CategoryId
 from feedback_core.model.changes import Audience, ChangePage, Cursor, FeedListener, Listing, Origin
@@ -27,7 +28,7 @@ from feedback_core.model.filters import (
     ReviewFilter,
     Split,
 )
-from feedback_core.model.items import Feedback, Item, Rating, Review, Slot, Status, Tags
+from feedback_core.model.items import Feedback, Item, Rating, Review, Slot, Status, Tags, WebhookOn
 from feedback_core.model.messages import MessagePage, ModelName, SessionPage
 from feedback_core.model.paging import DEFAULT_LIMIT, Limit
 from feedback_core.model.placement import with_derived_ids
@@ -129,6 +130,11 @@ class FeedbackService:
         dsh_url: str | None = None,
         otlp_endpoint: str | None = None,
         otlp_redact: Redactor | None = None,
+        webhooks: Sequence[str] = (),
+        webhook_secret: str | None = None,
+        webhook_on: WebhookOn = "negative",
+        webhook_delay: float = 30,
+        public_url: str | None = None,
     ) -> None:
         if type(max_note_bytes) is not int or max_note_bytes < 1:
             raise ValueError("max_note_bytes must be a positive integer")
@@ -142,7 +148,9 @@ class FeedbackService:
         self._location, self._create = os.fspath(store), create
         self._dsh_options = (Path(dsh_home), dsh_sidecar, dsh_url) if dsh_home is not None else None
         self._dsh: DshHome | None = None
-        self._telemetry = sender_for(otlp_endpoint, otlp_redact)
+        self._senders = senders_for(webhooks, webhook_secret, webhook_on, webhook_delay, public_url)
+        if telemetry := sender_for(otlp_endpoint, otlp_redact):
+            self._senders.append(telemetry)
         self._call = _CallCounter()
         self._observations: set[Observation] = set()
         self._parts = AsyncExitStack()
@@ -153,9 +161,9 @@ class FeedbackService:
             self._store = await Store.open(self._location, create=self._create)
             parts.push_async_callback(self._store.close)
             parts.push_async_callback(self._finish_observations)
-            if self._telemetry:
-                await self._telemetry.start(self._store)
-                parts.push_async_callback(self._telemetry.close)
+            for sender in self._senders:
+                await sender.start(self._store)
+                parts.push_async_callback(sender.close)
             parts.push_async_callback(self._store.writer.drain)
             if self._dsh_options:
                 from feedback_core.dsh.home import DshHome

@@ -1,1 +1,1 @@
-"""Readers of the change feed that pass it on: to a program's observers, and to a collector."""
+"""Readers of the change feed that pass it on: to a program's observers, a collector and webhooks."""

@@ -11,6 +11,7 @@ MAX_TAGS = 16
 
 Status = Literal["open", "resolved", "dismissed"]
 Rating = Literal["positive", "negative"]
+WebhookOn = Literal["negative", "any"]  # Which ratings a webhook is told of.
 Category = Literal[  # The standard ones. A gateway may offer others.
     "task-result",
     "instruction-following",
@@ -23,6 +24,7 @@ Category = Literal[  # The standard ones. A gateway may offer others.
 RATINGS: tuple[Rating, ...] = get_args(Rating)
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 STATUSES: tuple[Status, ...] = get_args(Status)
+WEBHOOK_ON: tuple[WebhookOn, ...] = get_args(WebhookOn)
 Tags = Annotated[list[Id], Field(max_length=MAX_TAGS)]
 
 

@@ -16,8 +16,11 @@ from feedback_core.store.schema import FORMER_KEYS
 from feedback_core.store.tables import SINGLE_ROW_TABLES, TABLES
 from feedback_core.store.tables.head import new_nonce
 from feedback_core.store.tables.telemetry import skip_unwatched
+from feedback_core.store.tables.webhooks import WEBHOOKS, WebhookRow, adopt_webhooks, read_webhooks
 
-_KEYS = {table.name: table.key for table in TABLES if table not in SINGLE_ROW_TABLES} | FORMER_KEYS
+# A gateway that runs on the target has rows of its own in these, so the last commit merges them.
+_MERGED = [*SINGLE_ROW_TABLES, WEBHOOKS]
+_KEYS = {table.name: table.key for table in TABLES if table not in _MERGED} | FORMER_KEYS
 
 
 async def copy_store(
@@ -36,9 +39,8 @@ async def copy_store(
         format = await snapshot.stored_format()
         with naming_the_store(os.fspath(target)):
             was_newer = await copy.set_up(_claim, nonce, format)
-        tables = {
-            name: columns for name, columns in (await snapshot.stored_tables()).items() if name in _KEYS
-        }
+        stored = await snapshot.stored_tables()
+        tables = {name: columns for name, columns in stored.items() if name in _KEYS}
         # Counting a column leaves out erased rows, where it is NULL.
         sizes = {
             name: (await snapshot.fetch(f"SELECT count({_KEYS[name][0]}) FROM {name}"))[0][0]
@@ -55,7 +57,8 @@ async def copy_store(
         [ends] = await snapshot.fetch(
             "SELECT h.position, h.last_serial, t.position, t.watched FROM head h CROSS JOIN telemetry t"
         )
-        await copy.set_up(_finish, nonce, ends, was_newer)
+        webhooks = await read_webhooks(snapshot) if WEBHOOKS.name in stored else None
+        await copy.set_up(_finish, nonce, ends, webhooks, was_newer)
         return int(sizes["sessions"])
 
 
@@ -91,7 +94,9 @@ async def _add_rows(sql: WriteSql, nonce: str, name: str, columns: Columns, rows
     await sql.fetch_bulk(columns, rows, insertion(name, columns))
 
 
-async def _finish(sql: WriteSql, nonce: str, ends: Values, was_newer: bool) -> None:
+async def _finish(
+    sql: WriteSql, nonce: str, ends: Values, webhooks: list[WebhookRow] | None, was_newer: bool
+) -> None:
     await _check_claim(sql, nonce)
     position, last_serial, *telemetry = ends
     await sql.fetch(
@@ -103,5 +108,7 @@ async def _finish(sql: WriteSql, nonce: str, ends: Values, was_newer: bool) -> N
     await sql.fetch("UPDATE telemetry SET position = ?, watched = ?", *telemetry)
     # A gateway may be running on the target already.
     await skip_unwatched(sql)
+    if webhooks is not None:
+        await adopt_webhooks(sql, webhooks)
     if was_newer:
         await migrate(sql, await sql.stored_format(), Progress())

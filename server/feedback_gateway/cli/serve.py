@@ -16,6 +16,7 @@ import click
 
 from feedback_core import FeedbackService
 from feedback_core.model.categories import reasons_of
+from feedback_core.model.items import WEBHOOK_ON, WebhookOn
 from feedback_gateway.cli import options
 from feedback_gateway.cli.options import POSITIVE, F, option
 from feedback_gateway.demo import load_demo
@@ -92,6 +93,16 @@ def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Cal
 @option("--dsh-sidecar", is_flag=True, help="Never write under the dsh home.")
 @option("--dsh-url", metavar="URL", help="The address that `dsh web` prints, for sessions that it holds.")
 @option("--otlp-endpoint", metavar="URL", help="Send rated conversations, verbatim, to this collector.")
+@option("--webhook", "webhooks", multiple=True, metavar="URL", help="Post ratings to this URL. Repeatable.")
+@option("--webhook-secret", metavar="K", help="Signs those requests; it starts with whsec_.")
+@option("--webhook-on", type=click.Choice(WEBHOOK_ON), default="negative", help="Which ratings to post.")
+@option(
+    "--webhook-delay",
+    type=click.FloatRange(min=0),
+    default=30,
+    help="Seconds for which a rating must be left alone first.",
+)
+@option("--public-url", metavar="URL", help="The dashboard's address, for the links in webhooks.")
 @option("--log-format", type=click.Choice(["text", "json"]), default="text", help="Of the log on stderr.")
 @option(
     "--log-level", type=click.Choice(["info", "warning", "error"]), default="info", help="The least to log."
@@ -107,6 +118,11 @@ def command(
     dsh_sidecar: bool,
     dsh_url: str | None,
     otlp_endpoint: str | None,
+    webhooks: tuple[str, ...],
+    webhook_secret: str | None,
+    webhook_on: WebhookOn,
+    webhook_delay: float,
+    public_url: str | None,
     log_format: str,
     log_level: str,
     **listening: Any,
@@ -131,6 +147,11 @@ def command(
         dsh_sidecar=dsh_sidecar,
         dsh_url=dsh_url,
         otlp_endpoint=otlp_endpoint,
+        webhooks=webhooks,
+        webhook_secret=webhook_secret,
+        webhook_on=webhook_on,
+        webhook_delay=webhook_delay,
+        public_url=public_url,
     )
     with asyncio.Runner(loop_factory=_new_loop) as runner:
         runner.run(_serve(service, settings, demo))

@@ -24,25 +24,15 @@ from opentelemetry.sdk.logs.export import LogRecordExportResult
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
+from feedback_core.delivery.failures import Undelivered, cause_of
 from feedback_core.model.errors import FeedbackError
 
 logger = logging.getLogger(__name__)
 
 _NAME = "feedback-gateway"
-_BUSY = (408, 429, 502, 503, 504)
 _HEADER_PARSER = "opentelemetry.util.re"
 _INDISCREET = (_HEADER_PARSER, OTLPLogExporter.__module__, "urllib3.connection", "urllib3.connectionpool")
 _muted_loggers: ContextVar[set[str]] = ContextVar("muted_loggers")
-
-
-class Undelivered(Exception):
-    """The collector did not accept a request. The message is fit to log."""
-
-    def __init__(self, cause: str, status: int | None = None, retry_after: float = 0) -> None:
-        super().__init__(cause)
-        self.answered = status is not None
-        self.busy = status in _BUSY  # It asks for the same request later.
-        self.retry_after = retry_after
 
 
 class Collector:
@@ -85,11 +75,10 @@ class _JudgingSession(requests.Session):
         try:
             response = super().request(*args, **options)
         except Exception as error:
-            self.failure = Undelivered(_cause_of(error))
+            self.failure = Undelivered(cause_of(error))
             raise self.failure from None
         if not 200 <= (status := response.status_code) < 300:
-            seconds = response.headers.get("Retry-After", "")
-            self.failure = Undelivered(f"HTTP {status}", status, float(seconds) if seconds.isdecimal() else 0)
+            self.failure = Undelivered.of_answer(status, response.headers)
             raise self.failure
         with suppress(DecodeError):
             # OTLP forbids sending these again, and does not say which they are.
@@ -98,13 +87,6 @@ class _JudgingSession(requests.Session):
             ).partial_success.rejected_log_records:
                 logger.warning("the collector accepted a request, but discarded %d of its records", count)
         return response
-
-
-def _cause_of(error: BaseException) -> str:
-    """The innermost cause. The text of the outer ones quotes the URL or a header."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return getattr(error, "strerror", None) or type(error).__name__
 
 
 def _read_endpoint(endpoint: str) -> tuple[str, str]:

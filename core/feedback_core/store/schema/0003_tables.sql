@@ -1,5 +1,5 @@
--- Format 3 adds revisions, raters, reviews, users and metadata. The row classes in `tables/` explain the
--- columns. Tables that hold users' text are rebuilt, because on SQLite their rows must never grow.
+-- Format 3 adds revisions, raters, reviews, users, metadata and webhooks. The row classes in `tables/` explain
+-- the columns. Tables that hold users' text are rebuilt, because on SQLite their rows must never grow.
 -- `format_3.py` then moves the rows that SQL cannot convert, and `0003_indexes.sql` finishes.
 
 -- Every transaction compares this with its own format. Gateways of format 2 do not. But they read `head`
@@ -107,3 +107,11 @@ CREATE TABLE counts (
 );
 INSERT INTO counts SELECT updated_at / 86400000, model, category, kind, count(*) FROM feedback GROUP BY 1, 2, 3, 4;
 INSERT INTO counts SELECT -1, model, category, kind, sum(total) FROM counts GROUP BY 2, 3, 4;
+
+CREATE TABLE webhooks (
+    url_digest TEXT PRIMARY KEY,
+    position INTEGER NOT NULL,
+    added_at INTEGER NOT NULL,
+    holder TEXT,
+    held_until INTEGER NOT NULL
+);

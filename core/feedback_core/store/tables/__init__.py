@@ -10,9 +10,18 @@ from feedback_core.store.tables.head import HEAD
 from feedback_core.store.tables.messages import MESSAGES
 from feedback_core.store.tables.sessions import SESSION_TEXTS, SESSIONS
 from feedback_core.store.tables.telemetry import TELEMETRY, TELEMETRY_GAPS, TELEMETRY_SESSIONS
+from feedback_core.store.tables.webhooks import WEBHOOKS
 
 # The tables whose rows go when their session does. Each has the column `session_id`.
 SESSION_TABLES: list[Table[Any]] = [SESSION_TEXTS, MESSAGES, FEEDBACK, TELEMETRY_SESSIONS]
 # Those with one row, which is there from the start.
 SINGLE_ROW_TABLES: list[Table[Any]] = [HEAD, TELEMETRY]
-TABLES: list[Table[Any]] = [CHANGES, SESSIONS, *SESSION_TABLES, COUNTS, TELEMETRY_GAPS, *SINGLE_ROW_TABLES]
+TABLES: list[Table[Any]] = [
+    CHANGES,
+    SESSIONS,
+    *SESSION_TABLES,
+    COUNTS,
+    TELEMETRY_GAPS,
+    WEBHOOKS,
+    *SINGLE_ROW_TABLES,
+]

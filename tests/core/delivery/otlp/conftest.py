@@ -3,16 +3,9 @@ from functools import partial
 
 import pytest
 
-from feedback_core.delivery.otlp import progress, sender
+from feedback_core.delivery.otlp import progress
 from tests.support import eventually
 from tests.support.collector import Collector
-
-
-@pytest.fixture(autouse=True)
-def hurried(monkeypatch):
-    monkeypatch.setattr(sender, "GATHER_SECONDS", 0)
-    monkeypatch.setattr(sender, "FIRST_PAUSE_SECONDS", 0.005)
-    monkeypatch.setattr(sender, "MAX_PAUSE_SECONDS", 0.02)
 
 
 @pytest.fixture
@@ -39,7 +32,7 @@ def sent(collector):
         nonlocal seen
 
         async def caught_up():
-            return not await service._store.database.look_up(progress.is_behind)
+            return not await service._store.database.look_up(progress.TelemetryLease().is_behind)
 
         await eventually(caught_up)
         news = collector.outline[seen:]

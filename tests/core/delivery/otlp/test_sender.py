@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from feedback_core.delivery.otlp import progress
+from feedback_core.delivery import lease
 from tests.support import TIMEOUT, eventually, said, soon, turns
 from tests.support.marks import both_stores, on_postgres
 from tests.support.postgres import PostgresServer
@@ -132,7 +132,7 @@ async def test_a_request_that_times_out_is_made_again(open_sending, collector, s
 async def test_two_gateways_send_each_event_once_and_one_carries_on_alone(
     open_sending, collector, sent, rate, monkeypatch
 ):
-    monkeypatch.setattr(progress, "LEASE_SECONDS", TIMEOUT)  # So only a lease that is given up passes on.
+    monkeypatch.setattr(lease, "LEASE_SECONDS", TIMEOUT)  # So only a lease that is given up passes on.
     services = [await open_sending(otlp_redact=lambda event, n=n: event | {"by": n}) for n in range(2)]
 
     async def use(number):
@@ -150,7 +150,7 @@ async def test_two_gateways_send_each_event_once_and_one_carries_on_alone(
 
 
 async def test_the_lease_is_kept_while_a_request_is_slow(open_sending, collector, sent, rate, monkeypatch):
-    monkeypatch.setattr(progress, "LEASE_SECONDS", 0.6)
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 0.6)
     service = await open_sending()
     collector.answering.clear()
     await service.append("s", turns(1))

@@ -1,0 +1,72 @@
+"""Posts one webhook's alerts in the background, one at a time and in order."""
+
+import asyncio
+import logging
+
+from feedback_core.delivery import reader
+from feedback_core.delivery.failures import Undelivered
+from feedback_core.delivery.lease import Lease
+from feedback_core.delivery.webhooks.alerts import Policy, scan
+from feedback_core.delivery.webhooks.payload import payload_of
+from feedback_core.delivery.webhooks.receiver import Receiver
+from feedback_core.model.messages import digest_of
+from feedback_core.model.results import Row
+from feedback_core.store.database import WriteSql
+from feedback_core.store.store import Store
+from feedback_core.store.tables.webhooks import WEBHOOKS, add_webhook
+
+logger = logging.getLogger(__name__)
+
+_NEVER_ACCEPTED = (400, 413, 422)  # These blame the alert itself, which would block all behind it.
+
+
+class _WebhookLease(Lease):
+    def __init__(self, url_digest: str) -> None:
+        super().__init__(WEBHOOKS.name, url_digest=url_digest)
+        self._url_digest = url_digest
+
+    async def hold(self, sql: WriteSql) -> bool:
+        await add_webhook(sql, self._url_digest)  # A copy into this store may have dropped the row.
+        return await super().hold(sql)
+
+
+class Sender(reader.DurableReader):
+    def __init__(self, name: str, receiver: Receiver, policy: Policy, dashboard: str | None) -> None:
+        super().__init__(name, "its receiver", _WebhookLease(receiver.url_digest))
+        self._receiver, self._policy, self._dashboard = receiver, policy, dashboard
+
+    async def start(self, store: Store) -> None:
+        await store.write(add_webhook, self._receiver.url_digest)
+        await super().start(store)
+
+    async def close(self) -> None:
+        await super().close()
+        await self._receiver.close()
+
+    async def _deliver_next(self) -> None:
+        found = await self._store.read(scan, self._receiver.url_digest, self._policy, slow=True)
+        if found.alert:
+            await self._post(found.alert)
+        await self._write_as_holder(self._lease.advance, found.position)
+        if found.wait_ms or found.is_at_end:  # Or a busy store would get a write of ours for each of its own.
+            await asyncio.sleep(max(found.wait_ms / 1000, reader.GATHER_SECONDS))
+
+    async def _post(self, row: Row) -> None:
+        item = row["item"]
+        # An item's version is unique, and is the same after a restart, on any gateway and in a copy.
+        id = "msg_" + digest_of([self._receiver.url_digest, item["version"], item["createdAt"]]).hex()
+        try:
+            await self._with_lease(lambda: self._receiver.post(id, payload_of(row, self._dashboard)))
+        except Undelivered as failure:
+            if failure.status not in _NEVER_ACCEPTED:
+                raise
+            logger.error(
+                "%s refused the alert on message %r of session %r with %s, so it is skipped",
+                self._subject,
+                item["messageId"],
+                row["sessionId"],
+                failure,
+            )
+            self._reset_pause()
+        else:
+            self._note_success()

@@ -1,0 +1,43 @@
+"""`webhooks`: how far each webhook has got. What is to be sent is read from the log."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from feedback_core.model.values import now_ms
+from feedback_core.store.database import Sql, WriteSql
+from feedback_core.store.table import Table
+
+
+class WebhookRow(NamedTuple):
+    url_digest: str  # The URL itself is a secret.
+    position: int  # The alerts of the changes up to here have been delivered.
+    added_at: int  # When the URL was first given.
+    holder: str | None = None  # The gateway that holds the lease, and so may send.
+    held_until: int = 0
+
+
+WEBHOOKS = Table("webhooks", WebhookRow, key=("url_digest",), constant=("url_digest",))
+
+
+async def add_webhook(sql: WriteSql, url_digest: str) -> None:
+    """A new one starts at the end of the log. One that is known goes on where it was."""
+    await sql.fetch(
+        """INSERT INTO webhooks (url_digest, position, added_at, held_until)
+           SELECT ?, position, ?, 0 FROM head WHERE true ON CONFLICT (url_digest) DO NOTHING""",
+        url_digest,
+        now_ms(),
+    )
+
+
+async def read_webhooks(sql: Sql) -> list[WebhookRow]:
+    """For a copy, so without their leases."""
+    return [
+        WebhookRow(*values)
+        for values in await sql.fetch("SELECT url_digest, position, added_at FROM webhooks")
+    ]
+
+
+async def adopt_webhooks(sql: WriteSql, copied: Sequence[WebhookRow]) -> None:
+    """Ends a copy. It owes each URL what its source did, and nothing to a URL that only the target knew."""
+    await sql.fetch("UPDATE webhooks SET position = (SELECT position FROM head)")
+    await sql.write_all(WEBHOOKS.save(copied))
