@@ -13,28 +13,28 @@ from feedback_gateway.client import Client
 
 SESSION = "example-trains"
 
-# Messages as your model's API spells them, each with an id of your own.
-CONVERSATION: list[dict[str, Any]] = [
+# The array that your backend already has, in any SDK's format.
+MESSAGES: list[dict[str, Any]] = [
     {"id": "u1", "role": "user", "content": "When does the last train to Leeds leave?"},
     {
         "id": "a1",
         "role": "assistant",
-        "model": "heron-large",
         "content": None,
         "tool_calls": [{"id": "c1", "function": {"name": "timetable", "arguments": '{"to": "Leeds"}'}}],
     },
     {"id": "t1", "role": "tool", "tool_call_id": "c1", "content": "22:33, 23:33"},
-    {"id": "a2", "role": "assistant", "model": "heron-large", "content": "At 22:33."},
+    {"id": "a2", "role": "assistant", "content": "At 22:33."},
 ]
-REGENERATED = {"id": "a3", "role": "assistant", "model": "heron-large", "content": "At 23:33."}
+REGENERATED = {"id": "a3", "role": "assistant", "content": "At 23:33."}
 
 
 async def ingest(url: str, token: str | None) -> None:
     async with Client(url, token=token) as client:
-        # Sending a message again adds nothing, so send the whole conversation after every turn.
-        added = await client.append(SESSION, CONVERSATION, title="The last train")
-        # A regenerated answer names the message that it follows.
-        added += await client.append(SESSION, [REGENERATED | {"parentId": "t1"}])
+        # Send the whole conversation after every turn. The gateway works out what is new.
+        first = await client.sync(SESSION, MESSAGES, title="The last train", model="heron-large")
+        # After a regeneration, send it as it then stands. The earlier answer stays, as another branch.
+        second = await client.sync(SESSION, [*MESSAGES[:-1], REGENERATED], model="heron-large")
+    added = first["appended"] + second["appended"]
     print(f"Added {added} messages to the session {SESSION}.")
 
 

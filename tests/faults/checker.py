@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from tests.faults.history import Read
+from tests.faults.history import SHARED, Read
 
 
 class Violation(NamedTuple):
@@ -23,6 +23,10 @@ def check(history):
     return [violation for rule in rules for violation in rule(history)]
 
 
+def _slot(change_or_write):
+    return change_or_write.session, change_or_write.track, change_or_write.message
+
+
 def _acknowledged_puts(history):
     return [write for write in history.writes if write.outcome == "ok" and write.note is not None]
 
@@ -31,14 +35,14 @@ def _with_replaced(log):
     """Each change, with the version that it replaced."""
     versions = {}
     for change in log:
-        yield change, versions.get((change.session, change.message))
-        versions[change.session, change.message] = change.value and change.value.version
+        yield change, versions.get(_slot(change))
+        versions[_slot(change)] = change.value and change.value.version
 
 
 def _lost_writes(history):
-    logged = {(change.session, change.message, change.value) for change in history.log}
+    logged = {(_slot(change), change.value) for change in history.log}
     for put in _acknowledged_puts(history):
-        if (put.session, put.message, put.value) not in logged:
+        if (_slot(put), put.value) not in logged:
             yield Violation("lost write", f"{put} is not in the log")
 
 
@@ -53,12 +57,12 @@ def _two_winners(history):
 def _unasked_changes(history):
     """Each change needs a try of its own, which was not refused and named the version that it replaced."""
     tries = Counter(
-        (write.session, write.message, write.note, write.if_version)
+        (_slot(write), write.note, write.if_version)
         for write in history.writes
         if write.outcome != "conflict"
     )
     for change, replaced in _with_replaced(history.log):
-        request = change.session, change.message, change.value and change.value.note, replaced
+        request = _slot(change), change.value and change.value.note, replaced
         tries[request] -= 1
         if tries[request] < 0 or not (change.value or replaced):
             yield Violation("unasked change", f"nobody asked for {change} in place of {replaced}")
@@ -74,8 +78,13 @@ def _wrong_answers(history):
 
 
 def _gaps(history):
+    """Only the shared items have a `seq`, and the other tracks leave no gap in it."""
     latest = {}
     for change in history.log:
+        if change.track != SHARED:
+            if change.seq is not None:
+                yield Violation("gap", f"{change} has a seq")
+            continue
         if change.session in latest and change.seq != latest[change.session] + 1:
             yield Violation("gap", f"{change} follows seq {latest[change.session]}")
         latest[change.session] = change.seq
@@ -93,9 +102,11 @@ def _stale_answers(history):
         while under_way and under_way[0][0] < call.start:
             floor = max(floor, heapq.heappop(under_way)[1])
         if isinstance(call, Read):
-            point = timeline.first_point(call.session, frozenset(call.items.items()) or None, floor)
+            point = timeline.first_point(
+                (call.session, call.track), frozenset(call.items.items()) or None, floor
+            )
         else:
-            point = timeline.first_point((call.session, call.message), call.value, floor)
+            point = timeline.first_point(_slot(call), call.value, floor)
         if point is None:
             yield Violation("stale answer", f"{call} shows no state since change {floor} of the log")
         else:
@@ -103,16 +114,17 @@ def _stale_answers(history):
 
 
 class _Timeline:
-    """When each message, and each session's list, was in which state. Point n is just after n changes."""
+    """When each slot, and each list, was in which state. Point n is just after n changes."""
 
     def __init__(self, log):
         self._spans = defaultdict(list)  # For a subject and a state, each first and last point.
         self._latest = {}
         lists = defaultdict(dict)
-        for point, (session, _, message, value) in enumerate(log, start=1):
-            lists[session][message] = value
-            self._enter((session, message), value, point)
-            self._enter(session, frozenset(item for item in lists[session].items() if item[1]) or None, point)
+        for point, change in enumerate(log, start=1):
+            owner = change.session, change.track
+            lists[owner][change.message] = change.value
+            self._enter(_slot(change), change.value, point)
+            self._enter(owner, frozenset(item for item in lists[owner].items() if item[1]) or None, point)
 
     def _enter(self, subject, state, point):
         if subject in self._latest:
@@ -132,7 +144,7 @@ class _Timeline:
 
 def _wrong_feeds(history):
     for feed in history.feeds:
-        due = [change for change in history.log if feed.session in (None, change.session)]
+        due = [change for change in history.log if feed.is_due(change)]
         told, logged = Counter(feed.changes), set(due)
         found = [("skipped event", change) for change in due if change not in told]
         found += [("doubled event", change) for change, times in told.items() if times > 1]

@@ -11,12 +11,13 @@ from contextlib import asynccontextmanager, suppress
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidMessage
 
-from tests.faults.history import Change, Read, Value, Write
+from tests.faults.history import EVERYTHING, REVIEWS, SHARED, Change, Read, Value, Write
 from tests.support import TIMEOUT
 from tests.support.wire import Wire
 
 SESSIONS = ["s1", "s2"]
 MESSAGES = ["a1", "a2", "a3"]
+TRACKS = [SHARED, "first rater", "second rater", REVIEWS]
 UNAVAILABLE = -32010
 
 _clock = itertools.count()
@@ -49,20 +50,32 @@ async def result_of(wire, method, **params):
 
 
 def value_of(item):
-    return item and Value(item["version"], item["note"])
+    return item and Value(item["version"], item.get("note") or item["comment"])
 
 
 def change_of(event):
-    data, item = event["data"], event["data"].get("item")
-    return Change(data["sessionId"], event["seq"], (item or data)["messageId"], value_of(item))
+    data = event["data"]
+    item = data.get("item") or data.get("review")
+    track = REVIEWS if event["type"].startswith("review/") else (item or data).get("rater", SHARED)
+    return Change(data["sessionId"], event["seq"], (item or data)["messageId"], value_of(item), track)
 
 
-async def read_list(wire, session):
+def params_of(track):
+    """Those that make a call about items work on that track."""
+    return {SHARED: {}, EVERYTHING: {"everything": True}}.get(track, {"rater": track})
+
+
+async def read_list(wire, session, track):
     start = next(_clock)
-    if result := await result_of(wire, "messageFeedback.list", sessionId=session):
-        items = {item["messageId"]: value_of(item) for item in result["value"]["items"]}
-        return Read(start, next(_clock), session, items)
-    return None
+    if track == REVIEWS:
+        result = await result_of(wire, "review.query", sessionId=session)
+        items = result and [row["review"] for row in result["value"]["rows"]]
+    else:
+        result = await result_of(wire, "messageFeedback.list", sessionId=session, **params_of(track))
+        items = result and result["value"]["items"]
+    return result and Read(
+        start, next(_clock), session, {each["messageId"]: value_of(each) for each in items}, track
+    )
 
 
 class _Roaming:
@@ -80,8 +93,11 @@ class _Roaming:
 
 
 class Rater(_Roaming):
-    def __init__(self, urls, random, name, history, tally):
+    """Races with the others on its track. On that of the reviews it is a reviewer."""
+
+    def __init__(self, urls, random, name, track, history, tally):
         super().__init__(urls, random)
+        self._track = track
         self._notes = (f"{name}-{number}" for number in itertools.count())
         self._history, self._tally = history, tally
         self._seen = {}
@@ -120,7 +136,7 @@ class Rater(_Roaming):
         return answered
 
     async def _list(self, wire, session):
-        if read := await read_list(wire, session):
+        if read := await read_list(wire, session, self._track):
             self._history.reads.append(read)
             self._seen |= {(session, message): read.items.get(message) for message in MESSAGES}
         return bool(read)
@@ -128,16 +144,23 @@ class Rater(_Roaming):
     async def _write(self, wire, session, message, if_version, note):
         self._unanswered = request = session, message, if_version, note
         params = {"sessionId": session, "messageId": message, "ifVersion": if_version}
-        method, value = ("put", {"rating": "positive", "note": note}) if note else ("delete", {})
+        if self._track == REVIEWS:
+            methods, value = "review", {"status": "open", "comment": note}
+        else:
+            methods, value = "messageFeedback", {"rating": "positive", "note": note}
+            params |= params_of(self._track)
+        method, params = (f"{methods}.put", params | value) if note else (f"{methods}.delete", params)
         start, outcome, item = next(_clock), "unknown", None
         try:
-            result = await result_of(wire, f"messageFeedback.{method}", **params, **value)
+            result = await result_of(wire, method, **params)
             if result and result["ok"]:
                 outcome, item = "ok", result["value"] if note else None
             elif result:
                 outcome, item = "conflict", result["error"]["current"]
         finally:
-            self._history.writes.append(Write(start, next(_clock), *request, outcome, value_of(item)))
+            self._history.writes.append(
+                Write(start, next(_clock), *request, outcome, value_of(item), self._track)
+            )
         if result:
             self._unanswered, self._seen[session, message] = None, value_of(item)
         return bool(result)
@@ -149,7 +172,7 @@ class Subscriber(_Roaming):
         self._feed, self._cursor, self._tally = feed, cursor, tally
 
     async def _use(self, wire):
-        params = {"sessionId": self._feed.session, "cursor": self._cursor}
+        params = {"sessionId": self._feed.session, "cursor": self._cursor} | params_of(self._feed.track)
         if not (result := await result_of(wire, "session.subscribe", **params)):
             return
         assert result["value"]["recovered"], f"{self._feed.name} lost its place at {self._cursor}"

@@ -3,9 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+# A track is the shared items, the reviews, or the items of the rater of that name.
+SHARED, REVIEWS = "shared", "reviews"
+EVERYTHING = "everything"  # What a feed of all tracks follows.
+
 
 class Value(NamedTuple):
-    """An item. No two requests have the same note, so the note names the request that made it."""
+    """An item or a review. No two requests have the same note or comment, so that names its request."""
 
     version: str
     note: str
@@ -13,9 +17,10 @@ class Value(NamedTuple):
 
 class Change(NamedTuple):
     session: str
-    seq: int
+    seq: int | None
     message: str
     value: Value | None  # None for a delete.
+    track: str = SHARED
 
 
 class Write(NamedTuple):
@@ -29,6 +34,7 @@ class Write(NamedTuple):
     note: str | None  # None for a delete.
     outcome: Literal["ok", "conflict", "unknown"]
     value: Value | None = None  # The message's item, by the answer.
+    track: str = SHARED
 
 
 class Read(NamedTuple):
@@ -38,6 +44,7 @@ class Read(NamedTuple):
     end: int
     session: str
     items: dict[str, Value]
+    track: str = SHARED
 
 
 class Feed(NamedTuple):
@@ -46,6 +53,10 @@ class Feed(NamedTuple):
     name: str
     session: str | None  # None for every session.
     changes: list[Change]
+    track: str = SHARED
+
+    def is_due(self, change):
+        return self.session in (None, change.session) and self.track in (EVERYTHING, change.track)
 
 
 @dataclass

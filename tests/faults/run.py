@@ -7,14 +7,23 @@ from contextlib import asynccontextmanager, suppress
 from random import Random
 from typing import NamedTuple
 
-from tests.faults.clients import MESSAGES, SESSIONS, Rater, Subscriber, change_of, connected, read_list
+from tests.faults.clients import (
+    MESSAGES,
+    SESSIONS,
+    TRACKS,
+    Rater,
+    Subscriber,
+    change_of,
+    connected,
+    read_list,
+)
 from tests.faults.cluster import open_cluster
-from tests.faults.history import Feed, History
+from tests.faults.history import EVERYTHING, SHARED, Change, Feed, History
 from tests.support import eventually, said
 
 logger = logging.getLogger(__name__)
 
-RATERS = 48
+RATERS_PER_TRACK = 12
 ANSWERS_BETWEEN_FAULTS = 100  # At the least, so that each fault meets a system that is at work.
 
 
@@ -32,19 +41,20 @@ async def run_with_faults(backend, *, seed, faults, operations):
             origin = await _prepare(wire)
         subscribers = _subscribers(cluster.urls, seed, origin, run)
         raters = [
-            Rater(cluster.urls, Random(f"{seed} rater {number}"), f"r{number}", run.history, run.tally)
-            for number in range(RATERS)
+            Rater(cluster.urls, Random(f"{seed} rater {number}"), f"r{number}", track, run.history, run.tally)
+            for number, track in enumerate(TRACKS * RATERS_PER_TRACK)
         ]
         async with _running(subscribers):
             async with _running(raters):
                 await _strike(cluster, Random(seed), faults, operations, run)
             async with connected(cluster.urls[0]) as wire:
-                last = {session: await raters[0].seal(wire, session) for session in SESSIONS}
-            last[None] = last[SESSIONS[-1]]
+                seals = [
+                    Change(session, None, MESSAGES[-1], await rater.seal(wire, session), track)
+                    for rater, track in zip(raters, TRACKS, strict=False)
+                    for session in SESSIONS
+                ]
             with suppress(TimeoutError):  # The checker names what is missing.
-                await eventually(
-                    lambda: all(_ends_with(feed, last[feed.session]) for feed in run.history.feeds)
-                )
+                await eventually(lambda: all(_has_last_seal(feed, seals) for feed in run.history.feeds))
         await cluster.kill_all_gateways()  # So that nothing below comes from a gateway's memory.
         async with connected(cluster.urls[0]) as wire:
             await _read_back(wire, origin, run.history)
@@ -61,8 +71,10 @@ async def _prepare(wire):
 
 
 def _subscribers(urls, seed, origin, run):
-    for number, session in enumerate([None, None, None, *SESSIONS]):
-        run.history.feeds.append(Feed(f"subscriber {number}", session, []))
+    first, second = SESSIONS
+    feeds = [(None, SHARED), (None, EVERYTHING), (None, EVERYTHING), (first, SHARED), (second, EVERYTHING)]
+    for number, (session, track) in enumerate([*feeds, (first, TRACKS[1]), (second, TRACKS[2])]):
+        run.history.feeds.append(Feed(f"subscriber {number}", session, [], track))
     return [
         Subscriber(urls, Random(f"{seed} {feed.name}"), feed, origin, run.tally) for feed in run.history.feeds
     ]
@@ -101,21 +113,27 @@ async def _answers(tally, goal):
 async def _read_back(wire, origin, history):
     """Takes the log from a replay. Each session's list and history must then agree with it."""
     for session in SESSIONS:
-        history.reads.append(await read_list(wire, session))
-        changes, page = [], None
-        while True:
-            found = await wire.value("messageFeedback.history", sessionId=session, limit=1000, page=page)
-            changes += [change_of(each["event"]) for each in found["changes"]]
-            if not (page := found["nextPage"]):
-                break
-        history.feeds.append(Feed(f"history of {session}", session, changes))
+        history.reads += [await read_list(wire, session, track) for track in TRACKS]
+        for track in (SHARED, EVERYTHING):
+            changes = await _read_history(wire, sessionId=session, everything=track == EVERYTHING)
+            history.feeds.append(Feed(f"history of {session}, {track}", session, changes, track))
     head = (await wire.value("session.subscribe"))["cursor"]
-    cursor = (await wire.value("session.subscribe", cursor=origin))["cursor"]
+    cursor = (await wire.value("session.subscribe", cursor=origin, everything=True))["cursor"]
     while cursor != head:
         [pushed] = await wire.notifications(1)
         history.log.append(change_of(pushed["event"]))
         cursor = pushed["cursor"]
 
 
-def _ends_with(feed, value):
-    return feed.changes and feed.changes[-1].value == value
+async def _read_history(wire, **params):
+    changes, page = [], None
+    while True:
+        found = await wire.value("messageFeedback.history", **params, limit=1000, page=page)
+        changes += [change_of(each["event"]) for each in found["changes"]]
+        if not (page := found["nextPage"]):
+            return changes
+
+
+def _has_last_seal(feed, seals):
+    *_, last = filter(feed.is_due, seals)
+    return feed.changes and feed.changes[-1].value == last.value

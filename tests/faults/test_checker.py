@@ -3,7 +3,7 @@
 import pytest
 
 from tests.faults.checker import check
-from tests.faults.history import Change, Feed, History, Read, Value, Write
+from tests.faults.history import EVERYTHING, REVIEWS, Change, Feed, History, Read, Value, Write
 
 ANN, BOB, CAT, DAN = (Value(f"version of {name}", name) for name in ("ann", "bob", "cat", "dan"))
 
@@ -135,3 +135,40 @@ def test_a_reordered_event_is_found_even_across_sessions(history):
 def test_another_sessions_event_in_a_feed_is_found(history):
     history.feeds[1].changes.append(history.log[4])
     assert kinds(history) == {"unlogged event"}
+
+
+@pytest.fixture(params=["a rater", REVIEWS])
+def other_track(request, history):
+    """Adds a sound change on another track of a message that has a shared item, and returns it."""
+    change = Change("s", None, "a1", Value("version of fay", "fay"), request.param)
+    history.writes.append(Write(70, 79, "s", "a1", None, "fay", "ok", change.value, change.track))
+    history.reads += [Read(80, 81, "s", {"a1": DAN}), Read(80, 81, "s", {"a1": change.value}, change.track)]
+    history.log.append(change)
+    history.feeds.append(Feed("everything", None, list(history.log), EVERYTHING))
+    assert check(history) == []
+    return change
+
+
+def test_another_tracks_event_in_a_feed_is_found(history, other_track):
+    history.feeds[0].changes.append(other_track)
+    assert kinds(history) == {"unlogged event"}
+
+
+def test_another_tracks_value_in_a_list_is_found(history, other_track):
+    history.reads.append(Read(90, 91, "s", {"a1": other_track.value}))
+    assert kinds(history) == {"stale answer"}
+
+
+def test_a_write_that_landed_on_another_track_is_found(history, other_track):
+    history.log[-1] = history.feeds[-1].changes[-1] = other_track._replace(track="someone else")
+    assert {"lost write", "unasked change"} <= kinds(history)
+
+
+def test_a_feed_of_everything_that_skips_another_track_is_found(history, other_track):
+    history.feeds[-1].changes.pop()
+    assert kinds(history) == {"skipped event"}
+
+
+def test_a_seq_on_another_track_is_found(history, other_track):
+    history.log[-1] = history.feeds[-1].changes[-1] = other_track._replace(seq=5)
+    assert kinds(history) == {"gap"}

@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from tests.faults.checker import check
+from tests.faults.clients import TRACKS
 from tests.faults.run import run_with_faults
 from tests.support.marks import both_stores
 
@@ -22,6 +23,7 @@ async def test_nothing_is_lost_doubled_or_reordered_while_faults_strike(backend,
     assert len(faults) == {"sqlite": 5, "postgres": 7}[backend]
     outcomes = Counter(write.outcome for write in history.writes)
     assert min(outcomes["ok"], outcomes["conflict"], outcomes["unknown"], len(history.reads)) > 10
+    assert {change.track for change in history.log} == set(TRACKS)
 
     # Nor would a record in which the checker could not see a fault.
     won = next(write for write in history.writes if write.outcome == "ok" and write.note)

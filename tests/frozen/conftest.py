@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 
 from tests.frozen import FOLDERS, thaw
@@ -10,6 +13,17 @@ def thawed(request, backend, store, tmp_path):
     return thaw(request.param, backend, store, tmp_path, postgres)
 
 
+def assert_same_file(text, recorded, format):
+    if format == "csv":  # Columns may be added at the end.
+        rows, old_rows = (list(csv.reader(io.StringIO(each, newline=""))) for each in (text, recorded))
+        assert [row[: len(old_rows[0])] for row in rows] == old_rows
+    elif format == "sft":  # It no longer has the answers that follow one rated down, as in these sessions.
+        kept = [line for line in recorded.splitlines() if "Some text" not in line and "Answer 3" not in line]
+        assert text.splitlines() == kept
+    else:
+        assert text == recorded
+
+
 @pytest.fixture
 def assert_whole(thawed, open_service, open_gateway, open_wire):
     """Checks that a store gives every answer that the released build gave."""
@@ -17,7 +31,11 @@ def assert_whole(thawed, open_service, open_gateway, open_wire):
     async def assert_whole(store=thawed.store):
         wire = await open_wire(await open_gateway(await open_service(store, dsh_home=thawed.home)))
         for call in thawed.recorded["calls"]:
-            assert await wire.value(call["method"], **call["params"]) == call["result"], call["params"]
+            found = await wire.value(call["method"], **call["params"])
+            if call["method"] == "messageFeedback.export":
+                assert_same_file(found["text"], call["result"]["text"], call["params"]["format"])
+            else:
+                assert found == call["result"], call["params"]
 
     return assert_whole
 

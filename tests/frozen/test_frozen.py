@@ -1,24 +1,29 @@
 """What a release stored opens, whole, in this one."""
 
-from feedback_core import copy_store
-from tests.frozen.write import CHAT
+from pathlib import Path
+
+import pytest
+
+from feedback_core import Filter, copy_store
+from tests.frozen.write import CHAT, MISREAD
 from tests.support import said
 from tests.support.collector import Collector
 from tests.support.marks import both_stores
 
-pytestmark = both_stores
 
-
+@both_stores
 async def test_it_gives_the_answers_that_it_gave(assert_whole):
     await assert_whole()
 
 
+@both_stores
 async def test_an_old_cursor_replays_what_it_did(thawed, open_service, open_gateway, open_wire):
     wire = await open_wire(await open_gateway(await open_service(dsh_home=thawed.home)))
     assert (await wire.value("session.subscribe", cursor=thawed.recorded["cursor"][0]))["recovered"]
     assert await wire.notifications(len(thawed.recorded["replay"])) == thawed.recorded["replay"]
 
 
+@both_stores
 async def test_telemetry_sends_just_what_was_still_due(thawed, open_service, cleanup):
     collector = cleanup.enter_context(Collector())
     await open_service(dsh_home=thawed.home, otlp_endpoint=collector.url)
@@ -26,6 +31,7 @@ async def test_telemetry_sends_just_what_was_still_due(thawed, open_service, cle
     assert collector.events == thawed.recorded["telemetry"]
 
 
+@both_stores
 async def test_work_goes_on_where_it_stopped(thawed, open_service):
     service = await open_service(dsh_home=thawed.home)
     before = await service.stats()
@@ -39,11 +45,13 @@ async def test_work_goes_on_where_it_stopped(thawed, open_service):
     assert (after["positive"], after["negative"]) == (before["positive"] - 2, before["negative"] + 1)
 
 
+@both_stores
 async def test_a_copy_is_whole_too(thawed, assert_whole, new_store):
     await copy_store(thawed.store, target := new_store())
     await assert_whole(target)
 
 
+@both_stores
 async def test_it_can_be_copied_under_a_gateway_that_waits_on_an_empty_store(
     thawed, assert_whole, open_service, new_store
 ):
@@ -51,3 +59,39 @@ async def test_it_can_be_copied_under_a_gateway_that_waits_on_an_empty_store(
     await copy_store(thawed.store, target)
     assert len(await waiting.list("chat")) == 3
     await assert_whole(target)
+
+
+@both_stores
+async def test_what_it_misread_is_no_conflict_or_revision_and_gets_its_words_from_a_sync(
+    thawed, open_service
+):
+    service = await open_service()
+    items = await service.list("misread")
+    assert await service.append("misread", MISREAD) == 0
+    for more in ([], [said("u3", "Thanks"), said("a3", "Welcome")]):
+        synced = await service.sync("misread", MISREAD + more)
+        assert (synced["appended"], synced["revised"]) == (len(more), 0)
+    assert await service.list("misread") == items
+    messages = (await service.read("misread", through_message_id="a3"))["messages"]
+    texts = ["How long?", "It lasts two years", "And the battery?", "Six months.", "Thanks", "Welcome"]
+    assert [message["content"] for message in messages] == [
+        [{"type": "text", "text": text}] for text in texts
+    ]
+
+
+@both_stores
+async def test_its_texts_are_searched_in_any_letter_case(thawed, open_service):
+    service = await open_service()
+    for filter, ids in [({"text": "yanlış"}, ["a2"]), ({"search": "iade"}, ["a2-again", "a2"])]:
+        rows = (await service.query(Filter(session_id="chat", **filter)))["rows"]
+        assert [row["item"]["messageId"] for row in rows] == ids
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+async def test_the_migration_leaves_no_copy_that_an_erasure_would_miss(thawed, open_service):
+    service = await open_service()
+    for session in ("chat", "fork"):
+        await service.erase(session)
+    held = b"".join(file.read_bytes() for file in Path(thawed.store).parent.glob("*.db*"))
+    texts = ("14 gün", "YANLIŞ", "Tides", "Retracted", "Six months")
+    assert [text for text in texts if text.encode() in held] == ["Six months"]

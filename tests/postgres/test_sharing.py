@@ -46,7 +46,7 @@ async def test_of_writes_on_one_version_through_several_gateways_one_wins(open_s
 
 async def test_writes_that_arrive_together_share_a_transaction(services, admin):
     await asyncio.gather(*(services[0].put("s", f"a{n}", "positive", if_version=None) for n in range(1, 21)))
-    assert await admin.fetchval("SELECT count(DISTINCT xmin::text) FROM items") == 1
+    assert await admin.fetchval("SELECT count(DISTINCT xmin::text) FROM feedback") == 1
 
 
 async def test_a_slow_commit_is_neither_overtaken_nor_skipped(services, wires, admin):

@@ -22,6 +22,7 @@ class Record(NamedTuple):
     body: str
     attributes: dict
     resource: dict
+    trace_id: str
 
 
 class Request(NamedTuple):
@@ -145,6 +146,7 @@ def _decode(payload):
             each.body.string_value,
             _values(each.attributes),
             _values(logs.resource.attributes),
+            each.trace_id.hex(),
         )
         for logs in ExportLogsServiceRequest.FromString(payload).resource_logs
         for scope in logs.scope_logs

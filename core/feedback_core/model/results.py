@@ -99,7 +99,7 @@ class Comparison(TypedDict):
 
 class ExportPage(TypedDict):
     text: str
-    rows: int
+    written: int  # Rows in `text`.
     skipped: int
     nextPage: str | None
 

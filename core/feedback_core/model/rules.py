@@ -78,7 +78,7 @@ def check_note(note: str | None, max_bytes: int) -> None:
 def check_category(request: Request, current: Feedback | None) -> None:
     kept = current.get("category") if current else None
     if request.has_retired_category and request.value and request.value["category"] != kept:
-        raise InvalidParam("category", "is not offered; gateway.info lists those that are")
+        raise InvalidParam("category", "this category is not offered; gateway.info lists those that are")
 
 
 def decide(request: Request, rateable: bool, current: Feedback | None, now: int, version: str) -> Decision:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import orjson
 
-from feedback_core.formats.exports.training import Example
+from feedback_core.formats.exports.training import MISSING, Example
 from feedback_core.formats.exports.turns import ExportedMessage, export_message
 from feedback_core.model.values import Json
 from feedback_core.operations.transcripts import Transcript, load_transcripts
@@ -13,7 +13,6 @@ from feedback_core.store.tables.messages import ROW_KEYS, MessageKey, MessageRow
 from feedback_core.store.tables.sessions import tools_name
 
 _TEXT_KEYS = Columns(wanted_session=str, wanted_name=str)
-_MISSING = Example([], [], None, False, False)  # A dsh log may rate a message that it does not hold.
 
 
 class Examples:
@@ -57,7 +56,7 @@ class Examples:
         """`negatives` are the `prompt_seq`s of the session's answers that are labelled negative."""
         transcript = self.transcripts[session_id]
         if not (answer := transcript.latest(message_id)):
-            return _MISSING
+            return MISSING
         prompt = transcript.prompt(answer)
         return Example.of(
             [self._messages[session_id, row.seq] for row in prompt],

@@ -46,7 +46,7 @@ async def export_page(
                 break
             text += line.text
             taken, skipped, last = taken + 1, skipped + bool(line.skipped), line.key
-    return {"text": text.decode(), "rows": taken - skipped, "skipped": skipped, "nextPage": next_page}
+    return {"text": text.decode(), "written": taken - skipped, "skipped": skipped, "nextPage": next_page}
 
 
 async def export_all(sql: Sql, filter: Filter, options: ExportOptions) -> AsyncGenerator[ExportedLine]:

@@ -46,7 +46,8 @@ async def copy_store(
         }
         done = 0
         for name, columns in tables.items():
-            async for rows in read_in_pages(snapshot, name, columns, _KEYS[name]):
+            key = [column for column in _KEYS[name] if column in columns.names]
+            async for rows in read_in_pages(snapshot, name, columns, key):
                 if name == "changes":
                     rows = [(position, nonce, *rest) for position, _, *rest in rows]
                 await copy.write(_add_rows, nonce, name, columns, rows)

@@ -147,7 +147,7 @@ def check(message):
     except ValidationError as error:
         orjson.dumps([problems_of(error), str(error)])
         return
-    for block in orjson.loads(orjson.dumps(read(message).placed(None, 0)))["content"]:
+    for block in orjson.loads(orjson.dumps(read(message).content)):
         fields = {
             "text": ["text"],
             "reasoning": ["text"],

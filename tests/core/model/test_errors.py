@@ -3,6 +3,7 @@ import pickle
 import pytest
 
 from feedback_core import BadPage, FeedbackError, Refusal, ServiceClosed, VersionConflict
+from feedback_core.model.errors import InvalidParam
 from feedback_gateway.client import RpcError
 
 
@@ -13,6 +14,8 @@ def descendants(kind):
 def example_of(kind):
     if issubclass(kind, Refusal):
         return kind(sessionId="s", current={"rating": "positive"})
+    if kind is InvalidParam:
+        return kind("metadata", "too many keys")
     if kind is RpcError:
         return kind(-32029, "Over the limit", {"limit": "rate-limit"})
     return kind() if kind in (BadPage, ServiceClosed) else kind("The cause")

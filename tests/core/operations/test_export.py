@@ -79,9 +79,9 @@ async def test_a_jsonl_row_holds_the_item_and_its_context(service, export):
     assert await export("jsonl") == ([context | item | {"prompt": chat("u1"), "completion": chat("a1")}], 0)
 
 
-async def test_dpo_pairs_each_positive_with_each_negative_of_one_parent_in_one_session(service, export):
+async def test_dpo_pairs_each_positive_with_each_negative_of_one_question_in_one_session(service, export):
     await service.append(
-        "s", [*named("u1"), *named("a1", "a2", "a3", "a4", "a5", parentId="u1"), *named("a6")]
+        "s", [*named("u1"), *named("a1", "a2", "a3", "a4", "a5", parentId="u1"), *named("u2", "a6")]
     )
     await service.fork("s", "fork")
     await rate(service, down=["a3"])
@@ -110,7 +110,7 @@ async def test_a_pair_is_found_however_many_items_lie_between_its_sides(service,
     assert await export("dpo") == ([{"prompt": chat("u1"), "chosen": chat("a1"), "rejected": chat("a2")}], 0)
 
 
-async def test_skipped_counts_only_items_that_would_have_made_a_row(service, export):
+async def test_skipped_counts_only_answers_and_pairs_that_would_have_made_a_row(service, export):
     await service.append("no prompt", named("a1"))
     await rate(service, "no prompt", up=["a1"])
     silent = [said(id, **SILENT, parentId="u1") for id in ("a-up", "a-down")]
@@ -122,7 +122,7 @@ async def test_skipped_counts_only_items_that_would_have_made_a_row(service, exp
     for format in ("jsonl", "kto", "sft", "dpo"):
         rows, skipped = await export(format)
         counts[format] = len(rows), skipped
-    assert counts == {"jsonl": (6, 0), "kto": (2, 4), "sft": (1, 2), "dpo": (1, 2)}
+    assert counts == {"jsonl": (6, 0), "kto": (2, 4), "sft": (1, 2), "dpo": (1, 2 * 3 - 1)}
 
 
 async def test_an_answer_that_is_only_a_tool_call_is_trained_on(service, export):

@@ -30,7 +30,7 @@ async def sft_messages(service, *messages):
 @both_stores
 async def test_chinese_and_emoji_stay_readable_and_all_text_comes_back_exactly(service):
     await service.append(
-        "s", [said("u1", AWKWARD), *(said(id, AWKWARD, parentId="u1") for id in ("a1", "a2"))]
+        "s", [said("u1", AWKWARD), said("a1", AWKWARD), said("a2", "Another", parentId="u1")]
     )
     await service.put("s", "a1", "positive", note=AWKWARD, if_version=None)
     await service.put("s", "a2", "negative", note=AWKWARD, if_version=None)
@@ -49,23 +49,28 @@ async def test_chinese_and_emoji_stay_readable_and_all_text_comes_back_exactly(s
 
 async def test_a_csv_has_one_header_however_it_is_paged_and_iso_times(service, clock, pages):
     header = (
-        "\ufeffsessionId,messageId,rating,category,note,model,actor,createdAt,updatedAt,question,answer\r\n"
+        "\ufeffsessionId,messageId,rating,category,note,model,actor,createdAt,updatedAt,question,answer,"
+        "rater,userId,status,verdict,correction,metadata\r\n"
     )
     assert (await service.export("csv"))["text"] == header
-    await service.append("s", [said("u1", "Q"), said("a1", "A", model="m"), said("a2", "B")])
+    await service.append(
+        "s", [said("u1", "Q"), said("a1", "A", model="m"), said("a2", "B", metadata={"v": 1})], user_id="eve"
+    )
+    await service.put_review("s", "a2", "resolved", if_version=None, verdict="negative", correction="C")
     item = await service.put("s", "a1", "positive", if_version=None)
     clock.now += 61_005
-    await service.put("s", "a2", "positive", if_version=None)
+    await service.put("s", "a2", "positive", if_version=None, rater="bob")
     await service.put(
         "s", "a1", "negative", note="N", category="other", actor="ann", if_version=item["version"]
     )
     assert "".join(page["text"] for page in await pages(service.export, "csv", limit=1)) == (
-        f"{header}s,a1,negative,other,N,m,ann,2024-10-04T00:00:00.000Z,2024-10-04T00:01:01.005Z,Q,A\r\n"
-        "s,a2,positive,,,,,2024-10-04T00:01:01.005Z,2024-10-04T00:01:01.005Z,Q,B\r\n"
+        f"{header}s,a1,negative,other,N,m,ann,2024-10-04T00:00:00.000Z,2024-10-04T00:01:01.005Z,Q,A,,eve,,,,\r\n"
+        "s,a2,positive,,,,,2024-10-04T00:01:01.005Z,2024-10-04T00:01:01.005Z,Q,B,"
+        'bob,eve,resolved,negative,C,"{""v"":""1""}"\r\n'
     )
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "\n=1", " =1", "＝1"])
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\rx", " =1", "＝1"])
 async def test_a_formula_stays_text_in_every_column_of_a_csv(service, text):
     await service.append(text, [said("u1", text), said(text, text, role="assistant", model=text)])
     await service.put(text, text, "positive", note=text, actor=text, if_version=None)
@@ -75,7 +80,16 @@ async def test_a_formula_stays_text_in_every_column_of_a_csv(service, text):
     assert json.loads((await service.export("jsonl"))["text"])["note"] == text
 
 
-@pytest.mark.parametrize(("note", "cell"), [("\0=1", "'\0=1"), ("1+1=2", "1+1=2"), ("a,=1", "a,=1")])
+@pytest.mark.parametrize(
+    ("note", "cell"),
+    [
+        ("\0=1", "'\0=1"),
+        ("\n=1", "'\n'=1"),
+        ('a; "@b\t+c;d', "a;' \"@b\t'+c;d"),
+        ("1+1=2", "1+1=2"),
+        ("a,=1", "a,=1"),
+    ],
+)
 async def test_only_what_could_start_a_formula_is_marked(service, note, cell):
     await service.append("s", [said("a1")])
     await service.put("s", "a1", "positive", note=note, if_version=None)

@@ -9,7 +9,7 @@ from feedback_gateway.tokens import mint_token
 from tests.support import SECRET, turns
 from tests.support.wire import vote
 
-SCOPES = ["rate", "review", "ingest", "erase"]
+SCOPES = ["rate", "review", "triage", "ingest", "erase"]
 S = {"sessionId": "s"}
 ANYONE, ANY_TOKEN = "anyone", "any token"
 CASES = [
@@ -35,6 +35,15 @@ CASES = [
     ("session.append", S | {"messages": []}, {"ingest"}),
     ("session.fork", S | {"newSessionId": "fork"}, {"ingest"}),
     ("session.erase", S, {"erase"}),
+    ("session.sync", S | {"messages": []}, {"ingest"}),
+    ("user.erase", {"userId": "ann"}, {"erase"}),
+    ("session.subscribe", S | {"everything": True}, {"review"}),
+    ("messageFeedback.compare", S | {"by": "model", "a": "x", "b": "y"}, {"review"}),
+    ("messageFeedback.compare", {"by": "model", "a": "x", "b": "y"}, {"review"}),
+    ("review.query", S, {"review"}),
+    ("review.query", {}, {"review"}),
+    ("review.put", S | {"messageId": "a1", "ifVersion": None, "status": "open"}, {"review triage"}),
+    ("review.delete", S | {"messageId": "a1", "ifVersion": None}, {"review triage"}),
 ]
 
 
@@ -63,11 +72,13 @@ async def test_a_method_is_open_to_its_scopes_on_its_sessions_and_to_nothing_els
     is_open = allowed in (ANYONE, ANY_TOKEN)
     assert await attempt(name, params) == (None if allowed == ANYONE else -32001)
     assert await attempt(name, params, SCOPES, ["another"]) == (None if is_open else -32003)
-    for scope in SCOPES:
+    for scope in [*SCOPES, *({"review triage"} & set(allowed))]:
         in_scope = is_open or scope in allowed
-        assert await attempt(name, params, [scope]) == (None if in_scope else -32003), scope
+        assert await attempt(name, params, scope.split()) == (None if in_scope else -32003), scope
         in_reach = is_open or (in_scope and "sessionId" in params)
-        assert await attempt(name, params, [scope], ["s", "fork"]) == (None if in_reach else -32003), scope
+        assert await attempt(name, params, scope.split(), ["s", "fork"]) == (None if in_reach else -32003), (
+            scope
+        )
 
 
 @pytest.mark.parametrize("sessions", [["s"], ["fork"], ["*"]])

@@ -9,9 +9,10 @@ from contextlib import suppress
 
 import pytest
 
+from feedback_core import Filter
 from feedback_core.model.results import EXPORT_FORMATS
 from feedback_core.store import batch
-from feedback_gateway.cli.export import iso_time
+from feedback_gateway.cli.export import command, iso_time
 from tests.support import TIMEOUT, eventually, said, turns
 from tests.support.marks import both_stores
 from tests.support.processes import COMMAND, environment, run
@@ -72,11 +73,11 @@ async def test_each_format_is_the_methods_file_and_stderr_ends_with_the_counts(s
     assert counts == {
         "jsonl": "3 rows written, 0 skipped\n",
         "csv": "3 rows written, 0 skipped\n",
-        "kto": "2 rows written, 1 skipped\n",
-        "sft": "1 row written, 1 skipped\n",
+        "kto": "2 rows written, 1 skipped (1 with no prompt)\n",
+        **dict.fromkeys(["sft", "completion", "openai"], "1 row written, 1 skipped (1 with no prompt)\n"),
         "dpo": "1 row written, 0 skipped\n",
     }
-    assert len(list(folder.iterdir())) == 5
+    assert len(list(folder.iterdir())) == len(EXPORT_FORMATS)
 
 
 def test_stdout_is_utf_8_whatever_the_locale(rated, store):
@@ -219,3 +220,16 @@ def test_an_output_that_is_stdout_is_added_to(rated, store, folder):
         with (folder / "all.jsonl").open("ab") as file:
             subprocess.run(command, stdout=file, env=environment(), timeout=TIMEOUT, check=True)
     assert (folder / "all.jsonl").read_bytes().count(b"\n") == 2
+
+
+async def test_there_is_a_flag_for_every_field_of_the_filter(service, store):
+    assert set(Filter.model_fields) <= {param.name for param in command.params}
+    await service.sync("s", [said("u1", "Tides?"), said("a1")], user_id="ann", metadata={"v": "a=b"})
+    await service.sync("t", [said("u1"), said("a2")])
+    await service.put("s", "a1", "positive", if_version=None, rater="bob", actor="app")
+    await service.put("t", "a2", "positive", if_version=None)
+    await service.put_review("s", "a1", "resolved", if_version=None, tags=["x"], assignee="kim")
+    flags = "--user ann --metadata v=a=b --rater bob --actor app --search tides"
+    flags += " --status resolved --tag x --assignee kim"
+    for flag, value in zip(*[iter(flags.split())] * 2, strict=True):
+        assert exported_ids(store, flag, value) == ["a1"], flag

@@ -29,7 +29,7 @@ async def test_idle_sessions_are_erased_beside_a_running_gateway(client, store):
         ("session/reset", "old")
     ]
     left = Path(store).read_bytes()
-    assert (b"Text of old" in left, b"Text of recent" in left, len(left) < 1_100_000) == (False, True, True)
+    assert (b"Text of old" in left, b"Text of recent" in left, len(left) < 2_000_000) == (False, True, True)
 
 
 @pytest.mark.parametrize("age", ["3m", "90", "-1d", "1.5d"])

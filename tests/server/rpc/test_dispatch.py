@@ -24,7 +24,7 @@ async def test_a_refusal_is_a_result(wire):
 async def test_a_fault_has_its_code_and_shows_only_text_meant_for_callers(
     wire, service, monkeypatch, fault, code, shown
 ):
-    async def fail(_):
+    async def fail(*_, **__):
         raise fault("the details")
 
     monkeypatch.setattr(service, "listing", fail)

@@ -32,7 +32,12 @@ FILTER = {
     "text": "x",
     "since": 0,
     "until": 2**42,
+    **dict.fromkeys(["userId", "actor", "rater", "search", "assignee", "tag"], "x"),
+    "metadata": {"k": "x"},
+    "status": "open",
 }
+TARGET = {"sessionId": "s", "messageId": "a1", "ifVersion": "*"}
+CONTEXT = {"userId": "x", "metadata": {"k": 1}, "tools": [{"name": "n", "input_schema": {"type": "object"}}]}
 BLOCKS = [
     {"type": "text", "text": "x"},
     {"type": "tool_use", "id": "c", "name": "n", "input": {"k": 1}},
@@ -44,13 +49,20 @@ VALID = {
     "gateway.info": {},
     "rpc.discover": {},
     "messageFeedback.list": {"sessionId": "s"},
-    "messageFeedback.put": vote(note="x", category="other"),
+    "messageFeedback.put": vote(note="x", category="other", rater="x"),
     "messageFeedback.delete": {"sessionId": "s", "messageId": "a1", "ifVersion": None},
     "messageFeedback.history": {"sessionId": "s", "messageId": "a1", "limit": 1, "page": None},
     "messageFeedback.query": FILTER | {"limit": 1, "page": None},
-    "messageFeedback.stats": FILTER | {"groupBy": "day"},
-    "messageFeedback.export": FILTER | {"format": "csv", "page": None},
-    "session.append": {"sessionId": "s", "title": "x", "messages": [MESSAGE]},
+    "messageFeedback.stats": FILTER | {"groupBy": "metadata.k"},
+    "messageFeedback.export": FILTER | {"format": "csv", "split": "test", "testPercent": 5, "page": None},
+    "messageFeedback.compare": {"by": "metadata.k", "a": "x", "b": 1, "model": "m", "since": 0},
+    "review.put": TARGET | {"status": "open", "correction": "x", "tags": ["x"], "assignee": "x"},
+    "review.delete": TARGET,
+    "review.query": {"status": "open", "tag": "x", "page": None},
+    "user.erase": {"userId": "nobody"},
+    "session.sync": {"sessionId": "t", "model": "m", "messages": [MESSAGE | {"metadata": {"k": "x"}}]}
+    | CONTEXT,
+    "session.append": {"sessionId": "s", "title": "x", "messages": [MESSAGE]} | CONTEXT,
     "session.fork": {"sessionId": "s", "newSessionId": "f", "throughMessageId": "a1"},
     "session.read": {"sessionId": "s", "limit": 1, "page": "messages.1"},
     "session.list": {"limit": 1, "page": "sessions.1.1"},

@@ -5,6 +5,12 @@ from feedback_gateway.rpc.table import METHODS
 from tests.support import turns
 from tests.support.wire import vote
 
+SDK_MESSAGES = [
+    {"role": "user", "content": [{"type": "text", "text": "Hi"}]},
+    {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "wave", "arguments": "{}"}}]},
+    {"role": "model", "parts": [{"text": "Hello"}]},
+]
+
 
 @pytest.fixture
 async def document(wire):
@@ -21,7 +27,7 @@ async def test_every_method_is_described(document):
     assert {param["name"] for param in params if param["required"]} == vote().keys()
 
 
-async def test_real_results_match_their_schemas(document, wire):
+async def test_real_params_and_results_match_their_schemas(document, wire):
     for name, params in [
         ("session.append", {"sessionId": "s", "messages": turns()}),
         ("messageFeedback.put", vote(note="Good")),
@@ -33,7 +39,25 @@ async def test_real_results_match_their_schemas(document, wire):
         ("session.subscribe", {"sessionId": "s"}),
         ("session.read", {"sessionId": "s"}),
         ("gateway.info", {}),
+        (
+            "session.sync",
+            {"sessionId": "s", "messages": SDK_MESSAGES, "userId": "ann", "metadata": {"v": 1, "x": None}},
+        ),
+        (
+            "review.put",
+            {"sessionId": "s", "messageId": "a1", "status": "open", "tags": ["x"], "ifVersion": "*"},
+        ),
+        ("review.query", {}),
+        ("messageFeedback.history", {"sessionId": "s", "everything": True}),
+        ("messageFeedback.compare", {"by": "metadata.v", "a": 1, "b": "2", "metadata": {"paid": True}}),
+        ("messageFeedback.export", {"format": "openai", "split": "train"}),
+        ("user.erase", {"userId": "ann"}),
     ]:
+        for param in described(document, name)["params"]:
+            if param["name"] in params:
+                jsonschema.validate(
+                    params[param["name"]], param["schema"] | {"components": document["components"]}
+                )
         schema = described(document, name)["result"]["schema"] | {"components": document["components"]}
         validator = jsonschema.Draft202012Validator(schema)
         validator.validate((await wire.call(name, **params))["result"])

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import orjson
 
-from feedback_core.formats.exports.training import Example
+from feedback_core.formats.exports.training import MISSING, Example
 from feedback_core.model.results import ExportFormat
 from feedback_core.model.values import MAX_TIME, Json
 
@@ -25,7 +25,7 @@ def json_line(value: Json) -> bytes:
 def jsonl_line(row: Json, example: Example) -> bytes:
     context = {key: value for key, value in row.items() if key not in ("question", "answer", "item")}
     tools = {"tools": example.tools} if example.tools else {}
-    completion = example.completion or [{"role": "assistant", "content": ""}]
+    completion = [] if example is MISSING else example.completion or [{"role": "assistant", "content": ""}]
     # The context comes first and also wins, since an item from a dsh log may have any other key.
     return json_line(
         context | row["item"] | context | tools | {"prompt": example.prompt, "completion": completion}

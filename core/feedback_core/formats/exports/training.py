@@ -60,6 +60,9 @@ class Example(NamedTuple):
         return int.from_bytes(digest_of(question)) % 100 < percent
 
 
+MISSING = Example([], [], None, False, False)  # A dsh log may rate a message that it does not hold.
+
+
 def _kto(example: Example, label: Rating) -> Json:
     return _completion(example, label) | {"label": label == "positive"}
 

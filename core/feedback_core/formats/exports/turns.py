@@ -11,7 +11,7 @@ from feedback_core.formats.messages import check_storable
 from feedback_core.model.messages import Block, text_of
 from feedback_core.model.values import Json
 
-_EXPORTED_BLOCKS = ("text", "tool-call", "tool-result")
+_OWN_BLOCKS = ("text", "reasoning", "tool-call", "tool-result")
 
 
 class ExportedMessage(NamedTuple):
@@ -30,9 +30,7 @@ def export_message(role: str, content: list[Block]) -> ExportedMessage:
         turns, turn = [_result_turn(block) for block in content if _is_result(block)], _turn(role, content)
         if _is_spoken(turn) or not (turns or role == "tool"):
             turns.append(turn)
-    return ExportedMessage(
-        turns, role == "user" and any(each["type"] not in _EXPORTED_BLOCKS for each in content)
-    )
+    return ExportedMessage(turns, role == "user" and any(each["type"] not in _OWN_BLOCKS for each in content))
 
 
 def join_turns(messages: Iterable[ExportedMessage]) -> list[Json]:
