@@ -29,7 +29,7 @@ async def idle():
         before = gateway.resident_bytes
         sockets = await connect_many(gateway.port, CONNECTIONS, subscribe)
         each = (gateway.resident_bytes - before) / len(sockets) / 1024
-    yield Line("Memory for each of 10,000 idle subscribers", "KiB", each, target=at_most(25, " KiB"))
+    yield Line("Memory for each of 10,000 idle subscribers", "KiB", each, target=at_most(16, " KiB"))
 
 
 async def _visit(port, number):

@@ -18,6 +18,9 @@ from tests.support.wire import request, vote
         ({"allow_origin": ["*"]}, "is not an origin"),
         ({"allow_origin": ["https://example.com/chat"]}, "is not an origin"),
         ({"tls_cert": "cert.pem"}, "go together"),
+        ({"auth_jwks_url": "https://id.example/keys", "auth_issuer": "x"}, "also need --auth-audience"),
+        ({"reviewer": [("groups", "quality")]}, "also need --auth-jwks-url"),
+        ({"auth_jwks_url": "http://id.example/keys", "auth_issuer": "x", "auth_audience": "y"}, "https://"),
     ],
 )
 def test_unsafe_or_wrong_settings_are_refused_before_listening(settings, cause):

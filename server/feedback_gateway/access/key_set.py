@@ -133,6 +133,7 @@ def _signing_keys(body: bytes) -> list[jwt.PyJWK]:
     for entry in entries:
         with suppress(jwt.PyJWTError, ValueError, TypeError, KeyError, AttributeError):
             key = jwt.PyJWK(entry)
-            if key.algorithm_name in ALGORITHMS and key.public_key_use in (None, "sig"):
+            is_public = "d" not in entry  # A private key that was published proves nothing.
+            if is_public and key.algorithm_name in ALGORITHMS and key.public_key_use in (None, "sig"):
                 keys.append(key)
     return keys

@@ -16,7 +16,7 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.server import ServerState
 
 from feedback_gateway.http.responses import plain
@@ -84,6 +84,7 @@ class _HttpConnection(HttpToolsProtocol):
         self.logger, self.access_log = logger, False
         self._listener = listener
         self._deadline: asyncio.TimerHandle | None = None
+        self._unanswered: list[RequestResponseCycle] = []
         self._header_bytes = 0  # Received since the parser last gave us more than a header.
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -94,10 +95,12 @@ class _HttpConnection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._cancel_deadline()
+        for cycle in self._unanswered:  # uvicorn tells only the last, so the others would fail to write.
+            cycle.disconnected = True
         super().connection_lost(exc)
 
     def shutdown(self) -> None:
-        if self._is_answering or self.transport.get_write_buffer_size():
+        if self._unanswered or self.transport.get_write_buffer_size():
             super().shutdown()
         else:
             self.transport.abort()  # Closing TLS politely would wait for a peer that may not be reading.
@@ -122,10 +125,11 @@ class _HttpConnection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
-        if len(self.pipeline) >= MAX_PIPELINED:
+        if len(self._unanswered) >= MAX_PIPELINED:
             raise OverflowError  # Stops the parser. uvicorn would queue all that a peer can send.
         if not self.parser.should_upgrade():
             super().on_headers_complete()
+            self._unanswered.append(self.cycle)
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
@@ -137,6 +141,7 @@ class _HttpConnection(HttpToolsProtocol):
             super().on_message_complete()
 
     def on_response_complete(self) -> None:
+        del self._unanswered[0]
         if not self.cycle.more_body:
             self._abort_after(IDLE_SECONDS)
         elif self.expect_100_continue:
@@ -145,10 +150,6 @@ class _HttpConnection(HttpToolsProtocol):
 
     def timeout_keep_alive_handler(self) -> None:
         """Ours does this job too. uvicorn's is put off for good by one stray byte."""
-
-    @property
-    def _is_answering(self) -> bool:
-        return self.cycle is not None and not self.cycle.response_complete
 
     def _abort_after(self, seconds: float) -> None:
         self._cancel_deadline()
@@ -160,14 +161,14 @@ class _HttpConnection(HttpToolsProtocol):
             self._deadline = None
 
     def _on_deadline(self) -> None:
-        if self._is_answering and not (self.cycle.more_body or self.flow.write_paused):
+        if self._unanswered and not (self.cycle.more_body or self.flow.write_paused):
             self._abort_after(IDLE_SECONDS)  # It is the peer that is waiting for us.
         else:
             self.transport.abort()
 
     def _refuse(self, response: Response) -> None:
         """Answers outside the application, and closes."""
-        if self._is_answering:  # The peer would take it for the answer to an earlier request.
+        if self._unanswered:  # The peer would take it for the answer to an earlier request.
             self.transport.abort()
             return
         status = HTTPStatus(response.status_code)
@@ -187,12 +188,12 @@ class _HttpConnection(HttpToolsProtocol):
             # Java's client offers HTTP/2 on every request, and the parser skips the body of such an offer.
             start = b"%b %b HTTP/1.1" % (self.parser.get_method(), self.url)
             self.parser = httptools.HttpRequestParser(self)
-            self.loop.call_soon(self.data_received, _head(start, kept) + rest)
+            self.data_received(_head(start, kept) + rest)
         else:
             self._refuse(plain(HTTPStatus.METHOD_NOT_ALLOWED, "This is not a proxy."))
 
     async def _hand_over(self) -> None:
-        if self._is_answering or self.flow.write_paused:
+        if self._unanswered or self.flow.write_paused:
             self.transport.abort()
             return
         outcome = await self._listener.upgrade(Request(dict(self.scope)))

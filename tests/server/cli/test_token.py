@@ -21,11 +21,18 @@ def test_a_token_holds_what_was_asked_for():
     }
 
 
+def test_a_token_can_be_for_its_own_sessions():
+    printed = run(*BASE, "--own-sessions", "--auth-secret", SECRET).stdout
+    assert jwt.decode(printed.strip(), SECRET, ["HS256"])["sessions"] == "own"
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         (["--auth-secret", SECRET], "either --session or --all-sessions"),
         (["--auth-secret", SECRET, "--session", "s", "--all-sessions"], "either --session or --all-sessions"),
+        (["--auth-secret", SECRET, "--own-sessions", "--all-sessions"], "either --session or"),
+        (["--auth-secret", SECRET, "--own-sessions", "--scope", "review"], "rate alone"),
         (["--auth-secret", "short", "--all-sessions"], "at least 32 bytes"),
         (["--auth-secret", SECRET, "--all-sessions", "--ttl", "999999999999"], "ttl must end"),
         (["--all-sessions"], "--auth-secret"),

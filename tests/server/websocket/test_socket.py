@@ -1,4 +1,4 @@
-"""`link.py` leans on internals of websockets. These tests fail when those change."""
+"""`socket.py` leans on internals of websockets. These tests fail when those change."""
 
 import pytest
 from websockets.frames import Frame, Opcode
