@@ -30,7 +30,7 @@ async def test_a_python_example_prints_what_its_comments_say(code, gateway, tmp_
 
 async def test_the_backends_token_rates_its_one_session(open_gateway, open_wire, service, monkeypatch):
     monkeypatch.setenv("FEEDBACK_GATEWAY_AUTH_SECRET", SECRET)
-    [code], names = code_blocks("docs/operations.md", "python"), {}
+    [code], names = code_blocks("docs/tokens.md", "python"), {}
     exec(code, names)
     await service.append("s", turns())
     wire = await open_wire(await open_gateway(auth_secret=SECRET), names["feedback_token"]("user-17", "s"))

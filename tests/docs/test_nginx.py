@@ -1,5 +1,6 @@
 """The nginx block of docs/operations.md, in a real nginx."""
 
+import asyncio
 import os
 import shutil
 import socket
@@ -9,8 +10,9 @@ from types import SimpleNamespace
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from feedback_gateway.client import SyncClient
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET, eventually, soon
+from tests.support import SECRET, eventually, said, soon
 from tests.support.documents import code_blocks
 from tests.support.postgres import free_port
 from tests.support.processes import running
@@ -27,11 +29,11 @@ def listens(port):
 
 @pytest.fixture
 def behind_nginx(open_gateway, open_wire, cleanup, tmp_path):
-    """Starts a gateway and its nginx. Returns the function that connects, by default as the dashboard."""
+    """Starts a gateway and its nginx. It can `connect`, by default as the dashboard, and has a `client`."""
     if not NGINX:
         pytest.skip("nginx is not installed")
     tls = ssl.create_default_context(cafile=make_certificate(tmp_path)[0])
-    token = mint_token(SECRET, sub="reviewer", scopes=["review"], sessions="*")
+    token = mint_token(SECRET, sub="reviewer", scopes=["review", "ingest"], sessions="*")
 
     async def start(**settings):
         gateway, port = await open_gateway(auth_secret=SECRET, **settings), free_port()
@@ -44,22 +46,29 @@ def behind_nginx(open_gateway, open_wire, cleanup, tmp_path):
         await cleanup.enter_async_context(running(NGINX, "-p", tmp_path, "-c", config, "-e", "stderr"))
         await eventually(lambda: listens(port))
         proxy = SimpleNamespace(url=f"wss://127.0.0.1:{port}")
-        return lambda origin=f"https://127.0.0.1:{port}": open_wire(
+        proxy.client = cleanup.enter_context(SyncClient(proxy.url, token=token, tls=tls))
+        proxy.connect = lambda origin=f"https://127.0.0.1:{port}": open_wire(
             proxy, token, ssl=tls, origin=origin, ping_interval=None
         )
+        return proxy
 
     return start
 
 
 async def test_the_dashboards_origin_is_accepted_and_another_is_not(behind_nginx):
-    connect = await behind_nginx()
+    connect = (await behind_nginx()).connect
     assert await (await connect()).value("session.list")
     with pytest.raises(InvalidStatus, match="403"):
         await connect("https://example.net")
 
 
 async def test_pings_keep_an_idle_socket_open_past_the_timeout(behind_nginx):
-    pinged = await (await behind_nginx(ping_seconds=0.5))()
-    unpinged = await (await behind_nginx(ping_seconds=1000))()
+    pinged = await (await behind_nginx(ping_seconds=0.5)).connect()
+    unpinged = await (await behind_nginx(ping_seconds=1000)).connect()
     await soon(unpinged.socket.wait_closed())
     assert await pinged.value("session.list")
+
+
+async def test_a_large_post_gets_through(behind_nginx):
+    client = (await behind_nginx()).client
+    assert await asyncio.to_thread(client.append, "s", [said("u1", "x" * 2_000_000)]) == 1
