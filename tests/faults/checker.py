@@ -145,10 +145,10 @@ class _Timeline:
 def _wrong_feeds(history):
     for feed in history.feeds:
         due = [change for change in history.log if feed.is_due(change)]
-        told, logged = Counter(feed.changes), set(due)
-        found = [("skipped event", change) for change in due if change not in told]
-        found += [("doubled event", change) for change, times in told.items() if times > 1]
-        found += [("unlogged event", change) for change in told if change not in logged]
+        # Counted, since two deletes that have no `seq` look alike.
+        told, logged = Counter(feed.changes), Counter(due)
+        found = [("skipped event", change) for change in logged - told]
+        found += [("doubled event" if change in logged else "unlogged event", change) for change in told - logged]
         if not found:
             found = [("reordered event", a) for a, b in zip(feed.changes, due, strict=True) if a != b][:1]
         for kind, change in found:
