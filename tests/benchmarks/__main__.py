@@ -12,10 +12,11 @@ from tests.benchmarks.memory import idle, soak
 from tests.benchmarks.report import HEADER
 from tests.benchmarks.review import review
 from tests.benchmarks.sizes import imports, long_session
+from tests.benchmarks.voices import voices
 
 CASES = {
     case.__name__: case
-    for case in (dsh, long_session, calls, postgres, fanout, latency, idle, soak, imports, review)
+    for case in (dsh, long_session, voices, calls, postgres, fanout, latency, idle, soak, imports, review)
 }
 
 

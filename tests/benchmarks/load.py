@@ -121,14 +121,23 @@ class Caller:
         self.script, self.pending = script, next(script)
 
 
-def putting(session_id, message_id, note="The second paragraph contradicts the first."):
+def putting(session_id, message_id, note="The second paragraph contradicts the first.", **fields):
     """Flips one thumb for ever, so that every put is a change."""
     version = None
     while True:
         for rating in ("positive", "negative"):
             target = {"sessionId": session_id, "messageId": message_id, "ifVersion": version}
-            reply = yield request("messageFeedback.put", target | {"rating": rating, "note": note})
+            reply = yield request("messageFeedback.put", target | {"rating": rating, "note": note} | fields)
             version = value_of(reply)["version"]
+
+
+def streaming(session_id, messages):
+    """Syncs the messages for ever, with one more word in the last each time."""
+    *earlier, answer = messages
+    while True:
+        answer = answer | {"content": answer["content"] + " more"}
+        reply = yield request("session.sync", {"sessionId": session_id, "messages": [*earlier, answer]})
+        assert value_of(reply)["revised"]
 
 
 def listing(session_id, items):

@@ -8,18 +8,18 @@ import orjson
 import psutil
 
 from tests.benchmarks import servers
-from tests.benchmarks.load import Caller, Socket, listing, putting, time_calls
+from tests.benchmarks.load import Caller, Socket, listing, putting, streaming, time_calls
 from tests.benchmarks.report import Line, at_most
 from tests.support import said, turns
 from tests.support.processes import COMMAND
 from tests.support.wire import vote
 
 
-async def medians_ms(socket, callers, rounds=20, calls=50):
-    """Each caller's median time for a call. They take turns, so that a change of pace meets all."""
+async def medians_ms(callers, rounds=20, calls=50):
+    """The median time of each (socket, caller). They take turns, so that a change of pace meets all."""
     seconds = [[] for _ in callers]
     for _ in range(rounds):
-        for caller, own in zip(callers, seconds, strict=True):
+        for (socket, caller), own in zip(callers, seconds, strict=True):
             own += await time_calls(socket, caller, calls)
     return [median(each) * 1000 for each in seconds]
 
@@ -36,9 +36,12 @@ async def long_session():
                 )
             for turn in range(1, 10):
                 await socket.call("messageFeedback.put", **vote(session, f"a{turn}"))
-        puts = await medians_ms(socket, [Caller(putting(id, f"a{last}")) for id, last in sessions.items()])
-        lists = await medians_ms(socket, [Caller(listing(id, 10)) for id in sessions])
-    for name, times in (("Put", puts), ("List", lists)):
+        puts = await medians_ms([(socket, Caller(putting(id, f"a{last}"))) for id, last in sessions.items()])
+        lists = await medians_ms([(socket, Caller(listing(id, 10))) for id in sessions])
+        syncs = await medians_ms(
+            [(socket, Caller(streaming(id, turns(last)[-10:]))) for id, last in sessions.items()]
+        )
+    for name, times in (("Put", puts), ("List", lists), ("Sync of the last ten messages", syncs)):
         yield Line(f"{name} on a session of 100,000 messages", "ms", *times, "100 messages", at_most(1.3))
 
 

@@ -148,7 +148,9 @@ def _wrong_feeds(history):
         # Counted, since two deletes that have no `seq` look alike.
         told, logged = Counter(feed.changes), Counter(due)
         found = [("skipped event", change) for change in logged - told]
-        found += [("doubled event" if change in logged else "unlogged event", change) for change in told - logged]
+        found += [
+            ("doubled event" if change in logged else "unlogged event", change) for change in told - logged
+        ]
         if not found:
             found = [("reordered event", a) for a, b in zip(feed.changes, due, strict=True) if a != b][:1]
         for kind, change in found:

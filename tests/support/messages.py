@@ -19,7 +19,12 @@ def read(message):
     if draft.id:
         assert INCOMING.validate_python(message) == draft
         _INCOMING_SCHEMA.validate(draft.sent)
-    assert SYNCED.validate_python({"role": draft.role, "content": draft.content, "rateable": draft.rateable}).digest == draft.digest
+    assert (
+        SYNCED.validate_python(
+            {"role": draft.role, "content": draft.content, "rateable": draft.rateable}
+        ).digest
+        == draft.digest
+    )
     return draft
 
 
