@@ -5,6 +5,7 @@ import pytest
 
 from feedback_gateway.tokens import mint_token
 from tests.support import SECRET, turns
+from tests.support.dsh import Home
 from tests.support.marks import both_stores
 from tests.support.wire import vote
 
@@ -51,6 +52,19 @@ async def test_anyone_elses_session_is_as_if_it_did_not_exist(ann, service):
             refusal = (await ann.call(method, **params))["result"]["error"]
             assert refusal == {"code": "session-not-found", "sessionId": session}
     assert await service.list("bobs") == [bobs]
+
+
+async def test_a_dsh_log_is_nobodys(open_service, open_gateway, open_wire, tmp_path):
+    home = Home(tmp_path / "home")
+    home.log("log")
+    service = await open_service(dsh_home=home.path)
+    assert await service.list("log") == []
+    ann = await open_wire(await open_gateway(service, auth_secret=SECRET), ANNS)
+    for method, params in [
+        ("messageFeedback.list", {"sessionId": "log"}),
+        ("messageFeedback.put", vote("log")),
+    ]:
+        assert (await ann.call(method, **params))["result"]["error"]["code"] == "session-not-found"
 
 
 async def test_a_session_is_reached_once_it_has_its_user(ann, service):
