@@ -1,11 +1,14 @@
 import asyncio
+import json
 import ssl
 
 import pytest
 
+from feedback_gateway.client import SyncClient
 from feedback_gateway.server import CannotServe, Gateway, Settings
 from tests.support import eventually, soon, turns
 from tests.support.tls import make_certificate
+from tests.support.web import post
 from tests.support.wire import request, vote
 
 
@@ -39,9 +42,24 @@ async def test_tls(open_gateway, open_client, tmp_path):
     assert await client.append("s", turns()) == 6
 
 
-async def test_stopping_answers_what_was_admitted_turns_the_rest_away_and_closes_with_1012(
-    service, open_wire, monkeypatch
+async def test_the_command_serves_both_transports_over_tls_and_stops_with_both_open(
+    spawn, open_wire, tmp_path
 ):
+    cert, key = make_certificate(tmp_path)
+    gateway, tls = spawn("--tls-cert", cert, "--tls-key", key), ssl.create_default_context(cafile=cert)
+    wire = await open_wire(gateway, ssl=tls)
+    await wire.value("session.subscribe")
+    with SyncClient(gateway.url, tls=tls) as client:
+        client.append("s", turns())
+        item = client.put("s", "a1", "positive", if_version=None)
+        assert (await wire.notifications(1))[0]["event"]["data"]["item"] == item
+        status, close_code = await asyncio.gather(asyncio.to_thread(gateway.stop), wire.close_code())
+    assert (status, close_code, "ERROR" in gateway.log) == (0, 1012, False)
+
+
+@pytest.fixture
+async def held_writes(service, monkeypatch):
+    """Two events: a write has begun, and writes may go on."""
     await service.append("s", turns())
     began, release, write = asyncio.Event(), asyncio.Event(), service._store.database.write
 
@@ -51,6 +69,27 @@ async def test_stopping_answers_what_was_admitted_turns_the_rest_away_and_closes
         return await write(*args)
 
     monkeypatch.setattr(service._store.database, "write", held_write)
+    return began, release
+
+
+async def test_stopping_answers_a_post_that_was_admitted_and_takes_no_other(service, held_writes):
+    began, release = held_writes
+    gateway = await Gateway(service, Settings(port=0)).__aenter__()
+    posting = asyncio.create_task(post(gateway.port, request("messageFeedback.put", vote(), id=1)))
+    await soon(began.wait())
+    stopping = asyncio.create_task(gateway.__aexit__())
+    await eventually(lambda: gateway._state.stopping)
+    with pytest.raises(ConnectionError):
+        await post(gateway.port, request("gateway.info", id=1))
+    release.set()
+    assert [json.loads((await soon(posting)).text)["result"]["value"]] == await service.list("s")
+    await soon(stopping)
+
+
+async def test_stopping_answers_what_was_admitted_turns_the_rest_away_and_closes_with_1012(
+    service, open_wire, held_writes
+):
+    began, release = held_writes
     gateway = await Gateway(service, Settings(port=0)).__aenter__()
     wire = await open_wire(gateway)
     await wire.send(request("messageFeedback.put", vote(), id="admitted"))

@@ -1,10 +1,9 @@
-import asyncio
 import json
 
 import pytest
 
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET, soon, turns
+from tests.support import SECRET, turns
 from tests.support.web import fetch, post
 from tests.support.wire import request, vote
 
@@ -104,24 +103,3 @@ async def test_posts_are_counted(gateway):
     text = (await fetch(gateway.port, "/metrics")).text
     assert 'feedback_gateway_calls_total{method="gateway.info",outcome="ok"} 1.0' in text
     assert 'feedback_gateway_http_responses_total{status="415"} 1.0' in text
-
-
-async def test_stopping_answers_a_post_that_was_admitted(service, open_gateway, monkeypatch):
-    began, release, write = asyncio.Event(), asyncio.Event(), service._store.database.write
-
-    async def held_write(*args):
-        began.set()
-        await release.wait()
-        return await write(*args)
-
-    monkeypatch.setattr(service._store.database, "write", held_write)
-    gateway, call = await open_gateway(), request("session.append", {"sessionId": "s", "messages": []}, id=1)
-    posting = asyncio.create_task(post(gateway.port, call))
-    await soon(began.wait())
-    stopping = asyncio.create_task(gateway.__aexit__())
-    with pytest.raises(ConnectionError):
-        await post(gateway.port, INFO)
-    release.set()
-    response = await soon(posting)
-    assert (json.loads(response.text)["result"]["ok"], response.will_close) == (True, True)
-    await soon(stopping)
