@@ -72,6 +72,8 @@ async def test_what_it_misread_is_no_conflict_or_revision_and_gets_its_words_fro
         synced = await service.sync("misread", MISREAD + more)
         assert (synced["appended"], synced["revised"]) == (len(more), 0)
     assert await service.list("misread") == items
+    [row] = (await service.query(Filter(session_id="misread")))["rows"]
+    assert (row["question"], row["answer"]) == ("How long?", "It lasts two years")
     messages = (await service.read("misread", through_message_id="a3"))["messages"]
     texts = ["How long?", "It lasts two years", "And the battery?", "Six months.", "Thanks", "Welcome"]
     assert [message["content"] for message in messages] == [

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import shutil
 import signal
 import sys
 import threading
 
+import asyncpg
 import pytest
 
 from feedback_core import StorageError, StoreUnusable
@@ -17,8 +19,6 @@ from tests.support.marks import both_stores
 from tests.support.processes import COMMAND, finished
 from tests.support.web import fetch
 from tests.support.wire import vote
-
-pytestmark = both_stores
 
 # Opens the store, and kills itself as it is about to run the statement with the given number.
 KILLED_WHILE_OPENING = """
@@ -81,6 +81,7 @@ def command(store):
     return command
 
 
+@both_stores
 async def test_the_row_classes_describe_the_schema(store, open_service):
     await open_service()
     async with untouched_snapshot(store) as sql:
@@ -88,12 +89,14 @@ async def test_the_row_classes_describe_the_schema(store, open_service):
     assert stored == {table.name: table.columns.types for table in TABLES}
 
 
+@both_stores
 async def test_a_command_migrates_and_says_so_once(thawed, command):
     assert "migrating the store from format" in await command("export", "--format", "kto")
     assert "migrat" not in await command("export", "--format", "kto")
     assert (await contents(thawed.store))[0] == schema.FORMAT
 
 
+@both_stores
 async def test_a_dry_run_and_a_copy_change_nothing(thawed, command, new_store):
     before = await contents(thawed.store)
     assert "Would erase 5 sessions" in await command("prune", "--older-than", "0s", "--dry-run")
@@ -102,6 +105,7 @@ async def test_a_dry_run_and_a_copy_change_nothing(thawed, command, new_store):
     assert (await contents(copy))[0] == before[0] < schema.FORMAT
 
 
+@both_stores
 async def test_a_migration_that_is_killed_at_any_step_leaves_the_store_as_it_was(thawed, assert_whole):
     before, kills = await contents(thawed.store), 0
     while True:
@@ -115,6 +119,7 @@ async def test_a_migration_that_is_killed_at_any_step_leaves_the_store_as_it_was
     await assert_whole()
 
 
+@both_stores
 async def test_a_migration_that_fails_is_undone(store, open_service, later_release):
     await (await open_service()).append("s", turns())
     before = await contents(store)
@@ -124,12 +129,14 @@ async def test_a_migration_that_fails_is_undone(store, open_service, later_relea
     assert await contents(store) == before
 
 
+@both_stores
 async def test_a_last_statement_needs_no_semicolon(store, open_service, later_release):
     later_release(running_script("CREATE TABLE one (id TEXT);\nCREATE TABLE two (id TEXT)"))
     await open_service()
     assert {"one", "two"} <= (await contents(store))[1].keys()
 
 
+@both_stores
 async def test_services_that_open_together_migrate_once(thawed, open_service, assert_whole, caplog):
     with caplog.at_level(logging.INFO):
         await asyncio.gather(*(open_service() for _ in range(4)))
@@ -137,6 +144,7 @@ async def test_services_that_open_together_migrate_once(thawed, open_service, as
     await assert_whole()
 
 
+@both_stores
 async def test_a_long_migration_shows_progress(backend, open_service, later_release, caplog, monkeypatch):
     await open_service()
     go_on = threading.Event()
@@ -154,6 +162,7 @@ async def test_a_long_migration_shows_progress(backend, open_service, later_rele
     await soon(opening)
 
 
+@both_stores
 async def test_a_gateway_stops_acknowledging_once_a_later_release_has_migrated(
     spawn, open_wire, open_service, later_release, monkeypatch
 ):
@@ -181,9 +190,41 @@ async def test_a_gateway_stops_acknowledging_once_a_later_release_has_migrated(
         await open_service()
 
 
+@both_stores
 async def test_the_first_releases_writer_cannot_read_a_migrated_head(thawed, open_service):
     """It unpacks `SELECT * FROM head` into four names, and its feed reads `changes.item`."""
     database = (await open_service())._store.database
     assert len((await database.read(lambda sql: sql.fetch("SELECT * FROM head")))[0]) > 4
     with pytest.raises(StorageError):
         await database.read(lambda sql: sql.fetch("SELECT item FROM changes"))
+
+
+@pytest.mark.parametrize("backend", ["postgres"])
+async def test_a_migration_that_deadlocks_with_a_reader_tries_again(thawed, open_service, postgres, cleanup):
+    reader = await asyncpg.connect(thawed.store, server_settings={"search_path": "feedback_gateway"})
+    cleanup.push_async_callback(reader.close)
+    await reader.execute(
+        "SET deadlock_timeout = '1h'; BEGIN; SELECT FROM items"
+    )  # So that we are the victim.
+    opening = asyncio.create_task(open_service())
+    await eventually(
+        lambda: reader.fetchval(
+            "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'items'::regclass"
+        )
+    )
+    await soon(reader.execute("SELECT FROM head; COMMIT"))
+    assert len(await (await soon(opening)).list("chat")) == 3
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+async def test_an_older_releases_backup_that_is_copied_over_the_store_opens_whole(
+    thawed, open_service, assert_whole, tmp_path
+):
+    backup = shutil.copyfile(thawed.store, tmp_path / "backup")
+    service = await open_service()
+    await service.append("later", turns())
+    shutil.copyfile(backup, thawed.store)
+    with pytest.raises(StorageError, match="removed or replaced"):
+        await service.put("later", "a1", "positive", if_version=None)
+    await service.close()
+    await assert_whole()

@@ -9,12 +9,10 @@ from tests.support.processes import COMMAND, ROOT
 
 CHECKS = ROOT.parent / "shared/acceptance"
 ADDITIONS = ["test_sync.py", "test_voices.py", "test_safety.py"]
-# These check what has yet to be built.
-NOT_YET = "not (named_pipe or hosted_databases)"
 
 
 def run_checks(**variables):
-    options = ["-q", "-p", "no:asyncio", "-p", "no:cacheprovider", "--numprocesses", "3", "-k", NOT_YET]
+    options = ["-q", "-p", "no:asyncio", "-p", "no:cacheprovider", "--numprocesses", "3"]
     options += sys.argv[1:] or [
         *CHECKS.glob("test_*.py"),
         *(CHECKS / "additions" / name for name in ADDITIONS),

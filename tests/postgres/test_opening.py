@@ -79,8 +79,21 @@ async def test_a_role_needs_only_a_schema_of_its_own(store, open_service, admin)
 
 @pytest.mark.parametrize(
     ("option", "cause"),
-    [("sslmode=sometimes", "sslmode"), ("sslmode=require", "SSL"), ("colour=red", "colour")],
+    [
+        ("sslmode=sometimes", "sslmode"),
+        ("sslmode=require", "SSL"),
+        ("colour=red", "colour"),
+        ("channel_binding=require", "channel_binding can only be"),
+        ("connect_timeout=soon", "connect_timeout"),
+        ("sslrootcert=system", "SSL"),
+        ("sslrootcert=system&sslmode=require", "verify-full"),
+    ],
 )
 async def test_a_bad_option_in_the_url_is_named(store, open_service, option, cause):
     with pytest.raises(StoreUnusable, match=cause):
         await open_service(f"{store}?{option}")
+
+
+async def test_a_url_as_hosted_databases_give_it_connects(store, open_service):
+    options = "connect_timeout=10&channel_binding=prefer&keepalives=1&keepalives_idle=30&gssencmode=disable"
+    assert await (await open_service(f"{store}?{options}")).append("s", turns()) == 6

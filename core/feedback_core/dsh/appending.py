@@ -8,7 +8,7 @@ import orjson
 
 from feedback_core.dsh.checkpoint import Checkpoint
 from feedback_core.dsh.container import encode, read_batches
-from feedback_core.dsh.paths import LogFile
+from feedback_core.dsh.paths import LogFile, open_regular
 from feedback_core.model.errors import SessionLocked
 from feedback_core.model.values import Json
 
@@ -48,5 +48,5 @@ def _end_with(descriptor: int, offset: int, data: bytes) -> None:
 def make_durable(path: Path) -> None:
     """What we read may still be only in the kernel's cache."""
     if sys.platform != "win32":  # There it would take opening the log for writing.
-        with path.open("rb") as file:
+        with open_regular(path) as file:
             os.fsync(file.fileno())

@@ -73,13 +73,13 @@ async def mirror_step(
     ids += [event.message_id for event in feedback]
     await batch.load(Needs(mirror.id, messages=ids, slots=[Slot(mirror.id, id) for id in ids]))
     others = [event for event in feedback if not (own_change and own_change.matches(event))]
-    reinstated = await _reinstate(batch, mirror, session, others)
+    not_new = await _reinstate(batch, mirror, session, others)
     for entry in step.entries:
         if isinstance(entry, MessageEvent):
             _add_message(batch, session, entry)
         elif not isinstance(entry, FeedbackEvent):
             batch.sessions.set_context(session, Context(title=entry.title))
-        elif entry.identity not in reinstated and not (
+        elif entry.identity not in not_new and not (
             entry.seq < step.checkpoint.reread_until and entry.identity in known
         ):
             item: Feedback | None = entry.item
@@ -97,14 +97,14 @@ async def _reinstate(
 ) -> set[Identity]:
     """Gives withdrawn events their old position again, as when a log was read while it was being restored.
 
-    Taken for new changes, they would undo later ones that are kept beside the log.
+    Taken for new changes, they would undo later ones that are kept beside the log. Returns the events
+    that are no new changes: these, and those that were erased.
     """
     identities = {event.identity for event in events}
     rated = {event.message_id for event in events}
     withdrawn = await mirrors.withdrawn_changes(batch.sql, mirror, rated)
-    returned = [change for change in withdrawn if identity_of_logged(change) in identities]
-    if not returned:
-        return set()
+    known = [change for change in withdrawn if identity_of_logged(change) in identities]
+    returned = [change for change in known if not change.is_erased]
     for change in returned:
         await mirrors.set_withdrawn(batch, change, False)
         _restore(batch, session, change._replace(value=None), None)
@@ -113,8 +113,9 @@ async def _reinstate(
         if not change.withdrawn:
             message = batch.messages.get(session.id, change.slot.message_id)
             _restore(batch, session, change, message.model if message else None)
-    batch.log.add_reset(session.id, batch.now)
-    return set(map(identity_of_logged, returned))
+    if returned:
+        batch.log.add_reset(session.id, batch.now)
+    return set(map(identity_of_logged, known))
 
 
 def _restore(batch: WriteBatch, session: SessionRow, change: LoggedChange, model: str | None) -> None:

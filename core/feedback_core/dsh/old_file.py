@@ -12,7 +12,7 @@ from feedback_core.dsh.events import is_item
 from feedback_core.dsh.header import incarnation_of
 from feedback_core.dsh.mirror import identity_of_logged
 from feedback_core.dsh.parsing import parse_json
-from feedback_core.dsh.paths import Stamp
+from feedback_core.dsh.paths import Stamp, open_regular
 from feedback_core.model.changes import Origin
 from feedback_core.model.errors import LogUnreadable
 from feedback_core.model.items import Item, Slot
@@ -56,11 +56,15 @@ class OldFile:
         """Blocks. A file that is missing or unreadable says nothing, and takes no item away."""
         if (stamp := self.stamp()) != self._loaded[0]:
             try:
-                self._loaded = stamp, _parse(self._path.read_bytes()) if stamp else {}
+                self._loaded = stamp, self._read() if stamp else {}
             except (OSError, LogUnreadable, *_MALFORMED):
                 logger.warning("%s cannot be read, so its items are missing until it can", self._path)
                 self._loaded = stamp, {}
         return self._loaded[1]
+
+    def _read(self) -> OldRows:
+        with open_regular(self._path) as file:
+            return _parse(file.read())
 
 
 def _parse(text: bytes) -> OldRows:

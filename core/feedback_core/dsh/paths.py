@@ -5,8 +5,9 @@
 import errno
 import os
 import re
+import stat
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, BinaryIO, NamedTuple
 
 from feedback_core.model.errors import LogUnreadable
 from feedback_core.model.values import check_id
@@ -16,6 +17,7 @@ NEWEST_FORMAT = 4
 _LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]*))?\.jsonl(\.zstd)?")
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]+")
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+_NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 
 
 class Stamp(NamedTuple):
@@ -47,6 +49,15 @@ class LogFile(NamedTuple):
     def is_current(self) -> bool:
         """Whether it is still its session's log, and unchanged."""
         return log_in(self.directory) == self
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """For reading. Opening a named pipe in the usual way would wait for a writer, perhaps for ever."""
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | _NO_WAIT))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        file.close()
+        raise LogUnreadable(f"{path.name} is not a regular file")
+    return file
 
 
 def directory_name(session_id: str) -> str:

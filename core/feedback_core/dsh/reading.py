@@ -10,7 +10,7 @@ from feedback_core.dsh.container import Batch, read_batches
 from feedback_core.dsh.events import Entry, FeedbackEvent, Identity, read_row
 from feedback_core.dsh.header import Header
 from feedback_core.dsh.parsing import NotJson, parse_json
-from feedback_core.dsh.paths import LogFile
+from feedback_core.dsh.paths import LogFile, open_regular
 from feedback_core.model.errors import LogUnreadable
 
 _STEP_ENTRIES = 500
@@ -57,7 +57,7 @@ def read_steps(file: BinaryIO, log: LogFile, session_id: str, checkpoint: Checkp
 
 def read_added(log: LogFile, session_id: str, checkpoint: Checkpoint) -> list[Step]:
     """For the little that we have just written ourselves."""
-    with log.path.open("rb") as file:
+    with open_regular(log.path) as file:
         return list(read_steps(file, log.as_opened(file), session_id, checkpoint))
 
 

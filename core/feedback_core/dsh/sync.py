@@ -12,7 +12,7 @@ from feedback_core.dsh.header import Header, read_header
 from feedback_core.dsh.locks import gateways_lock
 from feedback_core.dsh.mirror import IN_THE_LOG, OwnChange, identity_of_logged, mirror_step, start_mirror
 from feedback_core.dsh.old_file import OldFile, OldItems, OldRows, mirror_old_items
-from feedback_core.dsh.paths import LogFile, find_log, log_in
+from feedback_core.dsh.paths import LogFile, find_log, log_in, open_regular
 from feedback_core.dsh.reading import Diverged, Step, read_steps, start_of, survey_log
 from feedback_core.model.errors import LogUnreadable, StorageError
 from feedback_core.store.mirrors import Mirror, Raced, drop_mirror, find_mirror, logged_changes
@@ -96,7 +96,7 @@ class Syncer:
         if not locked:
             async with gateways_lock(log.directory):
                 return await self._sync(session_id, log, locked=True)
-        with log.path.open("rb") as file:
+        with open_regular(log.path) as file:
             log = log.as_opened(file)
             try:
                 return await self._read(session_id, mirror, file, log, old_rows)

@@ -19,6 +19,7 @@ class ChangeType(StrEnum):
     REVIEW_PUT = "review/put"
     REVIEW_DELETE = "review/delete"
     RESET = "session/reset"
+    ERASED = "tombstone"  # All that is left of an erased change that an external log still holds.
     REVISED = "session/revised"  # A rated answer's words have changed. Only telemetry looks for this.
 
     @classmethod

@@ -44,12 +44,22 @@ def with_derived_ids(drafts: Sequence[Draft]) -> list[Draft]:
     conversation = derived = ""
     for draft in drafts:
         is_system = draft.role == "system"
-        derived = digest_of([derived if is_system else conversation, draft.id, draft.digest.hex()]).hex()[:20]
+        derived = digest_of([derived if is_system else conversation, draft.id, _lasting_digest(draft)]).hex()[
+            :20
+        ]
         if not is_system:
             conversation = derived
         identified.append(copy(draft))
         identified[-1].id = draft.id or derived
     return identified
+
+
+def _lasting_digest(draft: Draft) -> str:
+    """Without Anthropic's `cache_control`, which backends move to the newest message at each turn."""
+    if not any("cache_control" in block for block in draft.content):
+        return draft.digest.hex()
+    content = [{key: block[key] for key in block if key != "cache_control"} for block in draft.content]
+    return Draft("", draft.role, content).digest.hex()
 
 
 def kept_id(message_id: str, number: int) -> str:

@@ -49,6 +49,8 @@ def _is_cut_short(part: Block, whole: Block) -> bool:
     match part["type"]:
         case "text" | "reasoning" | "tool-result":
             key = "text"
+        case "tool-call" if part["arguments"] == "{}":  # What Anthropic's stream starts a call with.
+            return part | {"arguments": None} == whole | {"arguments": None}
         case "tool-call" if not _is_json(part["arguments"]):  # Paying 10 is no beginning of paying 100.
             key = "arguments"
         case _:

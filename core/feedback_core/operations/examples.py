@@ -52,15 +52,26 @@ class Examples:
         )
         self._tools = {(session_id, name): orjson.loads(value) for session_id, name, value in tools}
 
-    def get(self, session_id: str, message_id: str, negatives: Collection[int | None] = ()) -> Example:
-        """`negatives` are the `prompt_seq`s of the session's answers that are labelled negative."""
+    def get(
+        self,
+        session_id: str,
+        message_id: str,
+        negatives: Collection[int | None] = (),
+        correction: str | None = None,
+    ) -> Example:
+        """`negatives` are the `prompt_seq`s of the session's answers that are labelled negative.
+
+        A `correction` takes the place of the whole answer, with any steps that it had.
+        """
         transcript = self.transcripts[session_id]
         if not (answer := transcript.latest(message_id)):
             return MISSING
         prompt = transcript.prompt(answer)
         return Example.of(
             [self._messages[session_id, row.seq] for row in prompt],
-            self._messages[session_id, answer.seq],
+            export_message("assistant", [{"type": "text", "text": correction}])
+            if correction
+            else self._messages[session_id, answer.seq],
             self._tools[key] if (key := _tools_key(answer)) else None,
             follows_negative=any(row.prompt_seq in negatives for row in prompt),
         )

@@ -1,7 +1,7 @@
 """Exports, as a stream of lines that can be cut anywhere and resumed.
 
 Rows come in the order in which their feedback was created, which an edit does not change, so paging while
-others write neither skips nor repeats one.
+others write neither skips nor repeats one whose feedback stays.
 """
 
 from collections.abc import AsyncGenerator, Iterator, Sequence
@@ -159,18 +159,16 @@ class _TrainingExport:
         elif answer.label in format.labels:
             yield _line((position, 0, 0), example.fault or format.row(example, answer.label), example, ids)
         if correction := correction_of(answer.review):
-            corrected = example.corrected(correction)
+            corrected = self._examples.get(session.id, answer.message_id, session.negatives, correction)
             yield _line(
                 (position, 0, 1), corrected.fault or format.row(corrected, "positive"), corrected, ids
             )
 
     def _pair_lines(self, session: _Session, answer: Answer) -> Iterator[_Line]:
         for pair in session.pairs.won_by(answer):
-            chosen, rejected = (
-                self._examples.get(session.id, side.message_id) for side in (answer, pair.rejected)
-            )
-            if pair.is_correction:
-                chosen = chosen.corrected(correction_of(answer.review) or "")
+            correction = correction_of(answer.review) if pair.is_correction else None
+            chosen = self._examples.get(session.id, answer.message_id, correction=correction)
+            rejected = self._examples.get(session.id, pair.rejected.message_id)
             if _is_in_split(chosen, self._options):
                 key = answer.position or 0, pair.rejected.position or 0, int(pair.is_correction)
                 yield _line(key, pair_row(chosen, rejected), chosen, self._ids(session, answer))

@@ -32,6 +32,8 @@ async def sync_messages(
     sync = _Sync(batch, *await open_session(batch, session_id, context), model, ids)
     for draft in drafts:
         await sync.take(draft)
+    if drafts:
+        await sync.complete(drafts[-1])
     sync.finish()
     return {"appended": sync.appended, "revised": sync.revised, "ids": [draft.id for draft in drafts]}
 
@@ -46,6 +48,7 @@ class _Sync:
         self._batch, self._messages, self._session = batch, batch.messages, session
         self._metadata, self._model, self._ids = metadata, model, ids
         self._parent_id: str | None = None
+        self._last_user_id: str | None = None
         self._question: Draft | None = None
 
     async def take(self, draft: Draft) -> None:
@@ -53,30 +56,55 @@ class _Sync:
         if stored is None:
             self._add_as_new(draft)
             self.appended += 1
-        elif stored.digest == draft.digest:
-            await self._move(stored)
-        elif was_misread(stored, draft):
-            await self._reread(stored, draft)
+        elif stored.digest == draft.digest or was_misread(stored, draft):
+            await self._move(await self._reread(stored, draft) if stored.legacy else stored)
         else:
             await self._revise(stored, draft)
         if draft.origin == "append":
             self._parent_id = draft.id
+            if draft.role == "user":
+                self._last_user_id = draft.id
             if draft.is_question:
                 self._question = draft
+
+    async def complete(self, draft: Draft) -> None:
+        """A stream's last snapshot may add no word, and bring only the model or the message's metadata."""
+        stored = self._messages.get(self._session.id, draft.id)
+        if not (stored and stored.prompt_seq is not None and stored.digest == draft.digest):
+            return
+        model = stored.model or draft.model or self._model or None
+        if model != stored.model or draft.metadata:
+            stored = await self._messages.with_text(stored)
+            known = _metadata_of(stored)
+            metadata = known | with_own_entries({}, draft.metadata)
+            if (model, metadata) != (stored.model, known):
+                seq = self._session.next_seq
+                await self._add_same_answer(
+                    stored._replace(seq=seq, model=model, metadata=encode_metadata(metadata))
+                )
 
     def finish(self) -> None:
         if self._parent_id and (self.appended or self.revised):
             self._session.latest_id = self._parent_id
             self._session.latest_question_id = self._question.id if self._question else None
 
-    async def _reread(self, stored: MessageRow, draft: Draft) -> None:
-        """It is the same message, so this counts as no revision. But later prompts should have its words."""
-        if not stored.rateable:
-            await self._rewrite(stored, draft)
-        elif draft.rateable:
-            await self._grow(stored, draft)
-        else:
-            await self._move(stored)
+    async def _reread(self, stored: MessageRow, draft: Draft) -> MessageRow:
+        """Gives a row that release 0.1 misread its words. That is no revision: old prompts get them too."""
+        read = self._build(draft, {})
+        question_id = read.question_id if stored.parent_id == self._parent_id else stored.question_id
+        if (stored.digest, stored.question_id) == (draft.digest, question_id):
+            return stored
+        row = (await self._messages.with_text(stored))._replace(
+            role=read.role,
+            rateable=read.rateable,
+            digest=read.digest,
+            question_id=question_id,
+            excerpt=read.excerpt,
+            folded_text=read.folded_text,
+            content=read.content,
+        )
+        self._messages.correct(row)
+        return row
 
     async def _revise(self, stored: MessageRow, draft: Draft) -> None:
         revision = Revision.REWRITTEN
@@ -107,13 +135,14 @@ class _Sync:
         """Puts a message that is otherwise unchanged behind the one that it now follows."""
         if stored.parent_id != self._parent_id:
             row = await self._messages.with_text(stored)
+            if row.prompt_seq is None and row.question_id != row.id:
+                row = row._replace(question_id=self._question.id if self._question else None)
             await self._add_same_answer(row._replace(seq=self._session.next_seq, parent_id=self._parent_id))
             self.revised += 1
 
     async def _grow(self, stored: MessageRow, draft: Draft) -> None:
         stored = await self._messages.with_text(stored)
-        # SDKs often give the model and their own metadata only at the end of a stream.
-        metadata = with_own_entries(orjson.loads(stored.metadata or b"{}"), draft.metadata)
+        metadata = with_own_entries(_metadata_of(stored), draft.metadata)
         row = self._build(draft, {})._replace(
             model=draft.model or stored.model or self._model or None,
             metadata=encode_metadata(metadata),
@@ -144,6 +173,8 @@ class _Sync:
             self._messages.add(
                 session, old._replace(id=id, seq=seq, first_seq=seq, parent_id=old.prompt_parent_id)
             )
+            if not all(slot.is_review for slot in feedback):
+                batch.log_revision(session, id)
             await batch.feedback.load(slot._replace(message_id=id) for slot in feedback)
             for slot, current in feedback.items():
                 value = current.value.copy()
@@ -152,8 +183,6 @@ class _Sync:
                 batch.log_feedback(
                     session, slot._replace(message_id=id), value, Origin.REWRITE, current.actor
                 )
-            if not all(slot.is_review for slot in feedback):
-                batch.log_revision(session, id)
         self._add_as_new(draft)
 
     async def _free_id(self, message_id: str) -> str:
@@ -167,12 +196,22 @@ class _Sync:
 
     async def _has_same_question(self, answer: MessageRow) -> bool:
         """Whether today's question has the content of the one that the answer was given to."""
+        question_id = self._question.id if self._question else None
+        if self._last_user_id != question_id and not self._is_untouched_since(self._last_user_id, answer):
+            return False  # A picture with no text is part of the question too.
         if self._question is None or answer.question_id is None:
-            return self._question is None and answer.question_id is None
-        today = self._messages.get(self._session.id, self._question.id)
-        if today and today.id == answer.question_id and today.seq < (answer.prompt_seq or 0):
-            return True  # It has not been touched since, as is usual while an answer streams.
+            return question_id == answer.question_id
+        if question_id == answer.question_id and self._is_untouched_since(question_id, answer):
+            return True  # As is usual while an answer streams.
         await self._batch.flush()
         query = f"SELECT {question_of('m', 'digest')} FROM messages m WHERE session_id = ? AND seq = ?"
         [(digest,)] = await self._batch.sql.fetch(query, answer.session_id, answer.seq)
         return bool(digest == self._question.digest)
+
+    def _is_untouched_since(self, message_id: str | None, answer: MessageRow) -> bool:
+        row = self._messages.get(self._session.id, message_id) if message_id else None
+        return row is not None and row.seq < (answer.prompt_seq or 0)
+
+
+def _metadata_of(row: MessageRow) -> Metadata:
+    return dict(orjson.loads(row.metadata or b"{}"))

@@ -13,6 +13,7 @@ from feedback_core.model.messages import digest_of
 from feedback_core.operations.erasure import erase_session
 from feedback_core.store.batch import Needs, WriteBatch
 from feedback_core.store.database import Sql
+from feedback_core.store.mirrors import leave_tombstone
 from feedback_core.store.tables.changes import CHANGES, ChangeRow
 from feedback_core.store.tables.head import read_head
 from feedback_core.store.tables.sessions import SessionRow
@@ -60,6 +61,7 @@ async def _erase_from_session(batch: WriteBatch, session_id: str, user_id: str) 
     slots = [_slot_of(change) for change in changes]
     await batch.load(Needs(session_id, messages=[slot.message_id for slot in slots], slots=slots))
     session = batch.sessions.get(session_id)  # None for a dsh log that is gone but left its changes.
+    active_at = session.active_at if session else 0
     erased: list[ChangeRow] = []
     for change, slot in zip(changes, slots, strict=True):
         current = batch.feedback.get(slot)
@@ -68,7 +70,10 @@ async def _erase_from_session(batch: WriteBatch, session_id: str, user_id: str) 
             await _remove_name(batch, change, user_id)
             continue
         erased.append(change)
-        await batch.log.erase("position = ?", change.position)
+        if change.incarnation and change.seq is not None:
+            await leave_tombstone(batch, change)
+        else:
+            await batch.log.erase("position = ?", change.position)
         if session and is_current:
             batch.feedback.set(session, slot, None, change.position, None, None)
     if session is None or not changes:
@@ -76,6 +81,7 @@ async def _erase_from_session(batch: WriteBatch, session_id: str, user_id: str) 
     batch.sessions.note_items_changed(session)
     if session.home is not None:
         _keep_empty(batch, session, {_slot_of(change) for change in erased})
+    session.active_at = active_at  # Nobody used the session, so `prune` must not wait longer for it.
     batch.log.add_reset(session_id, batch.now)
     return session.home is not None and any(
         change.type == ChangeType.PUT and change.seq is not None and not change.withdrawn for change in erased

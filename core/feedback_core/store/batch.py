@@ -93,7 +93,7 @@ class WriteBatch:
         self.feedback.set(session, slot, value, row.position, actor, row.model)
 
     def log_revision(self, session: SessionRow, message_id: str) -> None:
-        """Tells telemetry that an answer with items has a new row."""
+        """Tells telemetry that the row just added is a new one of an answer with items."""
         row = ChangeRow(*self.log.next_cursor(), ChangeType.REVISED, session.id, self.now, message_id)
         self.log.add(row._replace(incarnation=session.incarnation, log_length=session.next_seq))
 

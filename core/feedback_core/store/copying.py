@@ -35,7 +35,7 @@ async def copy_store(
         stack.push_async_callback(copy.close)
         format = await snapshot.stored_format()
         with naming_the_store(os.fspath(target)):
-            was_newer = await copy.set_up(_claim, nonce, format)
+            await copy.set_up(_claim, nonce, format)
         tables = {
             name: columns for name, columns in (await snapshot.stored_tables()).items() if name in _KEYS
         }
@@ -56,30 +56,24 @@ async def copy_store(
         [ends] = await snapshot.fetch(
             "SELECT h.position, h.last_serial, t.position, t.watched FROM head h CROSS JOIN telemetry t"
         )
-        await copy.set_up(_finish, nonce, ends, was_newer)
+        await copy.set_up(_finish, nonce, ends, format)
         return int(sizes["sessions"])
 
 
-async def _claim(sql: WriteSql, nonce: str, format: int) -> bool:
-    """Leaves the target marked, with empty tables of that format. Returns whether it had a newer one."""
-    stored = await known_format(sql, may_be_empty=True)
-    if stored:
-        # An UPDATE first, because it waits for any gateway that is writing here.
-        await sql.fetch("UPDATE head SET copying = copying")
+async def _claim(sql: WriteSql, nonce: str, format: int) -> None:
+    """Leaves the target marked, with empty tables of that format."""
+    if stored := await known_format(sql, may_be_empty=True):
+        await sql.lock_tables()
         if await sql.fetch("SELECT 1 FROM head WHERE position + last_serial > 0 AND copying IS NULL"):
             raise StoreUnusable("it is not empty, and a copy needs an empty store")
         for name in await sql.stored_tables():
-            if stored != format:
-                await sql.run_script(f"DROP TABLE {name}")
-            elif name in _KEYS:
-                await sql.fetch(f"DELETE FROM {name}")
+            await sql.run_script(f"DROP TABLE {name}")
     else:
         await sql.create_store()
-    if stored != format:
-        await create_tables(sql, format)
-        await sql.fetch("DELETE FROM changes")
+    await create_tables(sql, format)
+    await sql.set_format(max(stored, format))  # A gateway may be running here. `_finish` migrates for it.
+    await sql.fetch("DELETE FROM changes")
     await sql.fetch("UPDATE head SET copying = ?", nonce)
-    return stored > format
 
 
 async def _check_claim(sql: WriteSql, nonce: str) -> None:
@@ -92,7 +86,7 @@ async def _add_rows(sql: WriteSql, nonce: str, name: str, columns: Columns, rows
     await sql.fetch_bulk(columns, rows, insertion(name, columns))
 
 
-async def _finish(sql: WriteSql, nonce: str, ends: Values, was_newer: bool) -> None:
+async def _finish(sql: WriteSql, nonce: str, ends: Values, format: int) -> None:
     await _check_claim(sql, nonce)
     position, last_serial, *telemetry = ends
     await sql.fetch(
@@ -102,7 +96,6 @@ async def _finish(sql: WriteSql, nonce: str, ends: Values, was_newer: bool) -> N
         nonce,
     )
     await sql.fetch("UPDATE telemetry SET position = ?, watched = ?", *telemetry)
-    # A gateway may be running on the target already.
-    await skip_unwatched(sql)
-    if was_newer:
-        await migrate(sql, await sql.stored_format(), Progress())
+    await skip_unwatched(sql)  # A gateway with telemetry on may be running here already.
+    if await sql.stored_format() > format:
+        await migrate(sql, format, Progress())

@@ -97,6 +97,9 @@ class WriteSql(Sql):
     async def create_store(self) -> None:
         """Marks an empty database as ours, in format 0."""
 
+    async def lock_tables(self) -> None:
+        """Waits for all who use the store's tables, and holds them off. SQLite's write lock is enough."""
+
     @abstractmethod
     async def run_script(self, script: str) -> None:
         """Runs the statements of a migration, which are written for SQLite."""

@@ -66,8 +66,8 @@ async def create_tables(sql: WriteSql, format: int) -> None:
 
 async def migrate(sql: WriteSql, stored: int, progress: Progress) -> None:
     if stored < FORMAT:
+        await sql.lock_tables()
         logger.info("migrating the store from format %d to format %d", stored, FORMAT)
-        await sql.fetch("UPDATE head SET position = position")  # Waits for, and then holds off, all writers.
         await _apply(sql, stored, FORMAT, progress)
         progress.step, progress.detail = "committing", ""
 

@@ -5,7 +5,8 @@ has been read, and is saved in the same commit as the rows that it accounts for.
 apart logs that used the same id.
 
 A mirror can be dropped and made again at any time, but its *logged changes* outlive it. One that the
-external log no longer holds is marked as withdrawn, and counts again if it comes back.
+external log no longer holds is marked as withdrawn, and counts again if it comes back. One that was erased
+leaves a tombstone, so that it does not.
 """
 
 from collections.abc import Iterable
@@ -13,11 +14,11 @@ from typing import NamedTuple
 
 import orjson
 
-from feedback_core.model.changes import REVIEW_CHANGES, Audience, Origin
+from feedback_core.model.changes import REVIEW_CHANGES, Audience, ChangeType, Origin
 from feedback_core.model.items import Feedback, Item, Slot
 from feedback_core.store.batch import WriteBatch
 from feedback_core.store.database import Columns, Sql, Values
-from feedback_core.store.tables.changes import seen_by
+from feedback_core.store.tables.changes import ChangeRow, seen_by
 from feedback_core.store.tables.feedback import SHARED
 from feedback_core.store.tables.sessions import SessionRow
 
@@ -47,6 +48,7 @@ class LoggedChange(NamedTuple):
     actor: str | None
     model: str | None
     withdrawn: bool
+    is_erased: bool  # If so, it is withdrawn for good, and its value has only a version.
 
 
 class Target(NamedTuple):
@@ -106,7 +108,17 @@ def _logged_change(values: Values) -> LoggedChange:
     position, type, session_id, message_id, rater, value, time, origin, actor, model, withdrawn = values
     slot = Slot(session_id, message_id, rater, is_review=type in REVIEW_CHANGES)
     feedback = orjson.loads(value) if value else None
-    return LoggedChange(position, slot, feedback, time, Origin(origin), actor, model, bool(withdrawn))
+    return LoggedChange(
+        position,
+        slot,
+        feedback,
+        time,
+        Origin(origin),
+        actor,
+        model,
+        bool(withdrawn),
+        type == ChangeType.ERASED,
+    )
 
 
 async def load_mirror(batch: WriteBatch, mirror: Mirror) -> SessionRow:
@@ -138,4 +150,16 @@ def save_checkpoint(batch: WriteBatch, session: SessionRow, checkpoint: bytes) -
 async def set_withdrawn(batch: WriteBatch, change: LoggedChange, withdrawn: bool) -> None:
     await batch.sql.fetch(
         "UPDATE changes SET withdrawn = ? WHERE position = ?", int(withdrawn), change.position
+    )
+
+
+async def leave_tombstone(batch: WriteBatch, change: ChangeRow) -> None:
+    """Erases a change but for what tells its event when the external log is read again."""
+    version = change.value and orjson.dumps({"version": orjson.loads(change.value)["version"]})
+    await batch.sql.fetch(
+        """UPDATE changes SET type = ?, value = ?, withdrawn = 1, actor = NULL, folded_note = NULL
+           WHERE position = ?""",
+        ChangeType.ERASED.value,
+        version,
+        change.position,
     )

@@ -201,3 +201,14 @@ async def test_a_plain_log_with_no_whole_header_is_no_session_yet(home, attach, 
     home.log(compressed=False).path.write_bytes(text)
     with pytest.raises(SessionNotFound):
         await (await attach()).list("s")
+
+
+async def test_a_named_pipe_is_an_unreadable_log_and_holds_nothing_up(home, attach):
+    item, piped = home.log().put("a1"), home.log("piped")
+    for path in (piped.path, home.write_old_file({})):
+        path.unlink()
+        os.mkfifo(path)
+    service = await attach()
+    with pytest.raises(LogUnreadable, match="not a regular file"):
+        await service.list("piped")
+    assert await service.list("s") == [item]

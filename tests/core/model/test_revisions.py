@@ -31,6 +31,8 @@ def call(arguments, name="pay", id="c"):
         ([call('{"a')], [call('{"a":1}')], GROWN),
         ([call("{}", id="")], [call("{}"), call("{}", "mail"), text("Done")], GROWN),
         ([text("See")], [text("See"), IMAGE], GROWN),
+        ([call("{}")], [call('{"a":1}')], GROWN),
+        ([call('{"a":1}')], [call('{"a":1,"b":2}')], REWRITTEN),
         ([text("54")], [text("56")], REWRITTEN),
         ([text("The N"), text("More")], [text("The"), text("More")], REWRITTEN),
         ([call("10")], [call("100")], REWRITTEN),
@@ -65,6 +67,11 @@ def test_an_edit_under_a_given_id_changes_the_derived_ids_after_it():
     before, after = (ids_of(("u", "user", words), ("", "assistant", "Yes")) for words in ("Sure?", "Really?"))
     assert (before[0], after[0]) == ("u", "u")
     assert before[1] != after[1]
+
+
+def test_a_cache_marker_that_moves_on_changes_no_derived_id():
+    marked, plain = (Draft("", "user", [IMAGE | marker]) for marker in ({"cache_control": {}}, {}))
+    assert with_derived_ids([marked])[0].id == with_derived_ids([plain])[0].id
 
 
 def test_a_kept_id_is_cut_between_characters_to_fit():

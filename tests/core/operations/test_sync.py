@@ -209,3 +209,54 @@ async def test_search_ignores_case_and_composition_but_not_accents(service, stor
         await service.put("s", id, "positive", if_version=None)
     found = {row["item"]["messageId"] for row in (await service.query(Filter(search=typed)))["rows"]}
     assert found == ({"a1", "a2"} if is_found else set())
+
+
+async def test_a_last_snapshot_that_adds_no_word_still_gives_the_model_and_its_metadata(service):
+    await service.sync("s", [said("u1"), said("a1")], metadata={"prompt": 1})
+    await service.put("s", "a1", "positive", if_version=None)
+    for _ in range(2):
+        synced = await service.sync("s", [said("u1"), said("a1", model="m", metadata={"traceId": "t"})])
+        assert (synced["revised"], (await rows_of(service, "messages"))[-1][1]) == (0, 3)
+    [row] = (await service.query())["rows"]
+    assert (row["model"], row["metadata"]) == ("m", {"prompt": "1", "traceId": "t"})
+
+
+async def test_another_picture_is_another_question_though_it_has_no_text(service):
+    def about(animal, answer):
+        return [said("u0", "Look"), said("u1", [{"type": "image", "url": animal}]), said("a1", answer)]
+
+    await service.sync("s", about("cat", "I see"))
+    await service.put("s", "a1", "positive", if_version=None)
+    for animal, answer, id in [("cat", "I see a", "a1"), ("dog", "I see a dog", "a1~1")]:
+        await service.sync("s", about(animal, answer))
+        assert [item["messageId"] for item in await service.list("s")] == [id]
+
+
+async def test_a_message_that_is_moved_takes_on_the_question_before_it(service):
+    result = said("t", "42", role="tool")
+    for question in (said("u1", "Old"), said("u2", "New")):
+        await service.sync("s", [question, result, said("u3", "Last")])
+    await service.append("s", [said("a1", parentId="t")])
+    await service.put("s", "a1", "positive", if_version=None)
+    assert (await service.query())["rows"][0]["question"] == "New"
+
+
+async def test_a_tools_own_data_is_its_json_also_where_it_has_a_type(service):
+    hotels = [{"type": "hotel", "name": "Ritz"}]
+    await service.sync("s", [said("t", hotels, role="tool", tool_call_id="c")])
+    assert json.loads((await texts(service))[0]) == hotels
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        {"delta": {"content": "Hi"}},
+        {"data": {"content": "Hi"}},
+        {"content": ["Hi"]},
+        {"content": {"text": "Hi"}},
+    ],
+    ids=str,
+)
+async def test_words_in_an_unknown_shape_are_refused_with_the_formats_that_we_read(service, words):
+    with pytest.raises(ValueError, match="the formats that we read are"):
+        await service.sync("s", [{"role": "assistant", **words}])

@@ -85,14 +85,14 @@ async def test_a_dismissed_review_takes_its_correction_with_it(service, export, 
     assert (await export("sft"), await export("dpo")) == (([], 1), ([], 0))
 
 
-async def test_the_steps_of_one_message_are_turns_and_a_correction_replaces_the_last(service, export):
+async def test_the_steps_of_one_message_are_turns_and_a_correction_replaces_them_all(service, export):
     await service.sync(
         "s", [QUESTION, said("a1", [words("Looking"), call(), result("11:15"), words("At noon")])]
     )
     await service.put_review("s", "a1", "resolved", if_version=None, correction="At 11:15")
     steps = ["Q", "Looking+", "11:15"]
-    assert await export("kto") == ([[steps, ["At noon"], False], [steps, ["At 11:15"], True]], 0)
-    assert await export("dpo", ids=True) == ([["s", "a1", steps, ["At 11:15"], ["At noon"]]], 0)
+    assert await export("kto") == ([[steps, ["At noon"], False], [["Q"], ["At 11:15"], True]], 0)
+    assert await export("dpo", ids=True) == ([["s", "a1", ["Q"], ["At 11:15"], [*steps[1:], "At noon"]]], 0)
 
 
 async def test_calls_that_came_as_messages_of_their_own_join_the_turn_before(service, export, rate):

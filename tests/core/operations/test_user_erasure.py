@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from feedback_core import StorageError
+from feedback_core import SessionNotFound, StorageError
 from feedback_core.operations import user_erasure
 from tests.support import eventually, said, turns
 from tests.support.dsh import Home
@@ -106,7 +106,8 @@ async def test_a_dsh_log_that_holds_their_words_is_named_and_left_alone(open_ser
     for session in ("logged", "beside"):
         await service.put(session, "a1", "negative", if_version="*", actor="erased", note="erased")
     assert await service.erase_user("erased") == NOTHING | {"external": ["logged"]}
-    assert ("erased" not in await all_rows(service), len(logged.feedback())) == (True, 1)
+    assert len(logged.feedback()) == 1
+    assert "erased" not in await all_rows(service)
     beside.convert()  # Which rebuilds the mirror, and must not bring back the item that theirs replaced.
     assert await service.list("logged") == await service.list("beside") == []
 
@@ -142,3 +143,26 @@ async def test_nothing_of_them_is_left_in_sqlites_open_files(service, store):
     held = b"".join(file.read_bytes() for file in Path(store).parent.glob(f"{Path(store).name}*"))
     assert len(erased) > 40
     assert {int(number) for number in re.findall(rb"<person-(\d+)>", held)} == alive
+
+
+@both_stores
+async def test_their_event_in_a_dsh_log_is_no_new_change_when_the_log_is_read_again(open_service, tmp_path):
+    log = Home(tmp_path / "home").log()
+    service = await open_service(dsh_home=log.home.path)
+    await service.put("s", "a1", "negative", if_version=None, actor="erased", note="Their words")
+    await service.erase_user("erased")
+    kept = await service.put("s", "a1", "positive", if_version=None, actor="bob")
+    log.directory.rename(tmp_path / "away")
+    with pytest.raises(SessionNotFound):
+        await service.list("s")
+    (tmp_path / "away").rename(log.directory)
+    assert await service.list("s") == [kept]
+    assert "Their words" not in await all_rows(service)
+
+
+async def test_a_session_that_loses_their_feedback_is_as_idle_as_before(service, clock):
+    await service.append("team", turns())
+    await service.put("team", "a1", "negative", if_version=None, rater="erased")
+    clock.now += 2000
+    await service.erase_user("erased")
+    assert [id async for id in service.prune(clock.now - 1000)] == ["team"]

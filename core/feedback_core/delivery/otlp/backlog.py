@@ -2,7 +2,8 @@
 
 A put or delete of an item that a caller made is a trigger. It releases its session's log up to itself: the
 messages, and the changes to items however they got there. When a rated answer is revised afterwards, that
-releases its new words. Reviews, and shared items that are kept beside a dsh log, are never released.
+releases its new words and no other message. Reviews, and shared items that are kept beside a dsh log, are
+never released.
 
 There is no queue. Each batch is read afresh, so a backlog costs no memory and erasure reaches it.
 """
@@ -24,6 +25,7 @@ from feedback_core.store.tables.messages import FOR_READING, MessageRow
 Redactor = Callable[[Json], Json | None]
 
 _CHANGES_PER_SCAN = 10_000  # An import may have logged millions with no trigger among them.
+_RELEASED_TYPES = (*ITEM_CHANGES, ChangeType.REVISED)
 _POSITIONS = Columns(wanted=int)
 
 
@@ -57,7 +59,7 @@ class Batch(NamedTuple):
 
 class _Trigger(NamedTuple):
     position: int
-    log_length: int
+    log_length: int  # It releases the messages before this.
     is_revision: bool
     mark: Mark
 
@@ -79,7 +81,7 @@ async def read_batch(sql: Sql, limit: int) -> Batch:
     size = 0
     for own in by_session.values():
         unfinished = Batch(entries, own[0].position - 1)
-        released, is_all = await _read_released(sql, own[-1], limit - len(entries))
+        released, is_all = await _read_released(sql, _merged(own), limit - len(entries))
         for entry in released:
             if len(entries) == limit or size > PAGE_BYTES:
                 return unfinished
@@ -88,6 +90,10 @@ async def read_batch(sql: Sql, limit: int) -> Batch:
         if not is_all:
             return unfinished
     return Batch(entries, through)
+
+
+def _merged(triggers: list[_Trigger]) -> _Trigger:
+    return triggers[-1]._replace(log_length=max(each.log_length for each in triggers))
 
 
 async def still_stored(sql: Sql, batch: Batch) -> bool:
@@ -99,15 +105,15 @@ async def still_stored(sql: Sql, batch: Batch) -> bool:
     ) and not await sql.fetch_bulk(
         _POSITIONS,
         [(entry.position,) for entry in batch.entries if entry.position],
-        "SELECT 1 FROM input_rows CROSS JOIN changes WHERE position = wanted AND type IS NULL",
+        "SELECT 1 FROM input_rows CROSS JOIN changes WHERE position = wanted AND coalesce(withdrawn, 1) = 1",
     )
 
 
 async def _read_triggers(sql: Sql, after: int, through: int, limit: int) -> list[_Trigger]:
-    is_revision = of_types([ChangeType.REVISED])
+    is_revision = f"({of_types([ChangeType.REVISED])} OR c.origin = '{Origin.REWRITE}')"
     # The `|| ''` keeps the scan of changes on the primary key.
     rows = await sql.fetch(
-        f"""SELECT c.position, c.log_length, {is_revision},
+        f"""SELECT c.position, CASE WHEN {is_revision} THEN 0 ELSE c.log_length END, {is_revision},
                    s.id, s.serial, coalesce(t.seq, {BEFORE_ALL}), coalesce(t.position, 0)
             FROM changes c CROSS JOIN sessions s LEFT JOIN telemetry_sessions t ON t.session_id = s.id
             WHERE c.position > ? AND c.position <= ? AND c.log_length IS NOT NULL
@@ -135,11 +141,14 @@ async def _read_released(sql: Sql, trigger: _Trigger, limit: int) -> tuple[list[
         (session_id, mark.seq, trigger.log_length),
         limit,
     )
+    # The answer is joined only if it is still the one that was rated. Only its last revision counts.
     changes, more_changes = await sql.fetch_page(
         f"""SELECT c.log_length, c.model, m.metadata, {CHANGE_COLUMNS} FROM sessions s CROSS JOIN changes c
             LEFT JOIN messages m ON m.session_id = c.session_id AND m.id = c.message_id AND m.latest = 1
+                                AND m.prompt_seq < c.log_length
             WHERE s.id = ? AND c.session_id = ? AND c.position > ? AND c.position <= ? AND {STILL_COUNTS}
-              AND {of_types(ITEM_CHANGES)} AND c.log_length IS NOT NULL ORDER BY c.position""",
+              AND {of_types(_RELEASED_TYPES)} AND c.log_length IS NOT NULL
+              AND (c.type <> '{ChangeType.REVISED}' OR m.seq = c.log_length - 1) ORDER BY c.position""",
         (session_id, session_id, mark.position, trigger.position),
         limit,
     )
@@ -151,7 +160,7 @@ async def _read_released(sql: Sql, trigger: _Trigger, limit: int) -> tuple[list[
         while waiting and waiting[0].seq < before_seq:
             message = waiting.popleft()
             mark = mark._replace(seq=message.seq)
-            entries.append(Entry(mark, _message_event(message), len(message.content or b"")))
+            entries.append(_message_entry(mark, message))
 
     for log_length, model, metadata, *columns in changes:
         take_messages(log_length)
@@ -159,17 +168,23 @@ async def _read_released(sql: Sql, trigger: _Trigger, limit: int) -> tuple[list[
             return entries, False  # A message that was not read may come before this change.
         change = Change(*columns)
         mark = mark._replace(position=change.position)
-        entries.append(
-            Entry(mark, _change_event(change, metadata), len(change.value or b""), model, change.position)
-        )
+        if change.type != ChangeType.REVISED:
+            entries.append(
+                Entry(mark, _change_event(change, metadata), len(change.value or b""), model, change.position)
+            )
+        elif log_length - 1 > mark.seq:  # Its row is not among the released ones, so it goes alone.
+            query = f"SELECT {FOR_READING} FROM messages WHERE session_id = ? AND seq = ?"
+            [values] = await sql.fetch(query, session_id, log_length - 1)
+            entries.append(_message_entry(mark, MessageRow(*values)))
     if not more_changes:
         take_messages(trigger.log_length)
     return entries, not (more_messages or more_changes)
 
 
-def _message_event(row: MessageRow) -> Json:
+def _message_entry(mark: Mark, row: MessageRow) -> Entry:
     data = {"sessionId": row.session_id, "message": row.to_message()}
-    return {"type": "session/message", "seq": row.seq, "time": row.created_at, "data": data}
+    event = {"type": "session/message", "seq": row.seq, "time": row.created_at, "data": data}
+    return Entry(mark, event, len(row.content or b""))
 
 
 def _change_event(change: Change, metadata: bytes | None) -> Json:

@@ -45,9 +45,6 @@ class Example(NamedTuple):
         completion = [turns.pop()] if last >= 0 else []
         return cls(turns, completion, tools, any(message.loses_input for message in prompt), follows_negative)
 
-    def corrected(self, correction: str) -> "Example":
-        return self._replace(completion=[{"role": "assistant", "content": correction}])
-
     @property
     def fault(self) -> Skip | None:
         if not self.prompt:

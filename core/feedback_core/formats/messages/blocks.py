@@ -1,5 +1,6 @@
 """Builds the blocks that every format is read into."""
 
+import re
 from itertools import groupby
 
 from feedback_core.formats.messages.fields import (
@@ -13,6 +14,12 @@ from feedback_core.formats.messages.fields import (
 )
 from feedback_core.model.messages import Block, text_of
 from feedback_core.model.values import Json
+
+_BLOCK_TYPE = re.compile(
+    r"((in|out)put_)?(text|image|audio|video|file|media|document|resource|tool)"
+    r"([-_](url|data|id|link|result|reference|plain|approval-response))?"
+    r"|search_result|computer_screenshot"
+)
 
 
 def text_blocks(words: str | None) -> list[Block]:
@@ -63,8 +70,12 @@ def value_at(owner: Json, key: str) -> list[Block]:
 
 
 def is_block_list(value: object) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(block, dict) and isinstance(block.get("type"), str) for block in value
+    """Whether what a tool returned is content blocks, and not its own data that happens to have a `type`."""
+    if not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
+        return False
+    kinds = [block.get("type") for block in value]
+    return all(isinstance(kind, str) for kind in kinds) and (
+        not kinds or any(map(_BLOCK_TYPE.fullmatch, kinds))
     )
 
 

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from feedback_core.formats.messages.blocks import is_block_list, joined, text_blocks, value_at
-from feedback_core.formats.messages.fields import Unreadable, each, text
+from feedback_core.formats.messages.fields import UnknownShape, each, text
 from feedback_core.formats.messages.format import ReadBlock
 from feedback_core.formats.messages.lost_words import check_no_words_lost
 from feedback_core.model.messages import Block
@@ -19,7 +19,7 @@ def read_content(message: Json, read_block: ReadBlock, *, allow_text: bool = Fal
     if content is None:
         return []
     if not isinstance(content, list):
-        raise Unreadable("must be text or a list of blocks", "content")
+        raise UnknownShape("must be text or a list of blocks", "content")
     if all(not isinstance(source, dict) or _CITATION_KEYS.isdisjoint(source) for source in content):
         return each(message, "content", read_block, allow_text=allow_text)
     pieces = each(message, "content", lambda source: [(source, read_block(source))], allow_text=allow_text)

@@ -103,7 +103,9 @@ def each(owner: Json, key: str, read: Callable[[Json], list[T]], *, allow_text: 
     for index, item in enumerate(items):
         try:
             is_text = allow_text and isinstance(item, str)
-            results += read({"type": "text", "text": as_text(item)} if is_text else as_object(item))
+            if not (is_text or isinstance(item, dict)):
+                raise UnknownShape("must be an object")
+            results += read({"type": "text", "text": as_text(item)} if is_text else item)
         except Unreadable as error:
             raise error.under(key, index) from None
     return results

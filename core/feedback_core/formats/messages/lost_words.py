@@ -10,6 +10,7 @@ _WORD_KEYS = _QUESTION_KEYS | (
     {"text", "texts", "content", "contents", "parts", "blocks", "segments", "body", "value", "words"}
     | {"message", "msg", "utterance", "transcript", "refusal", "markdown", "html"}
     | {"answer", "reply", "response", "completion", "result", "output", "output_text"}
+    | {"delta", "choices", "candidates"}
 )
 _LEVELS = 6  # Deeper than any SDK puts a message's words.
 
@@ -23,7 +24,8 @@ def check_no_words_lost(source: Json, blocks: list[Block], read_key: str = "") -
     for key, value in source.items():
         if not value or key == read_key or (is_reply and key in _QUESTION_KEYS):
             continue
-        if _is_word_key(key) and _holds_words(value, _LEVELS):
+        is_wrapper = key == "data" and "role" in source and isinstance(value, dict)
+        if (_is_word_key(key) or is_wrapper) and _holds_words(value, _LEVELS):
             raise UnknownShape("holds words in a shape that we do not read", key)
 
 

@@ -1,4 +1,4 @@
-"""`messages`: a row for each revision of each message. A row's text never changes.
+"""`messages`: a row for each revision of each message. A row's text never changes in place.
 
 An answer's prompt is the chain of its parents *as of* its `prompt_seq`: each one's last row from before
 that. So editing a message adds one row, and changes no earlier answer's prompt. The row that it replaces is
@@ -184,6 +184,11 @@ class MessageWriter:
         if row.appended:
             session.latest_id, session.latest_question_id = row.id, row.question_id
         return row
+
+    def correct(self, row: MessageRow) -> None:
+        """Puts the row in the place of its message's latest, under the same `seq`."""
+        self._retire(row, is_needed=False)
+        self._loaded[row.session_id, row.id] = self._unsaved[row.session_id, row.seq] = row
 
     def _retire(self, row: MessageRow, is_needed: bool) -> None:
         key = row.session_id, row.seq

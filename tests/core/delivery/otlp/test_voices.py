@@ -91,3 +91,25 @@ async def test_a_redactor_can_withhold_metadata(open_sending, new_store, collect
     await rate(service)
     assert await sent(service) == "s:u1 s:a1 s:+a1"
     assert not any(b"private" in request.payload for request in collector.requests)
+
+
+async def test_a_revision_sends_that_answer_and_no_later_message(service, sent, rate):
+    await service.sync("s", turns(1))
+    await rate(service)
+    await sent(service)
+    await service.sync("s", turns(2))
+    await service.sync("s", turns(2)[1:])
+    assert await sent(service) == "s:a1"
+
+
+async def test_a_thumb_never_gets_the_metadata_of_the_answer_that_replaced_its_own(
+    service, collector, sent, rate
+):
+    collector.stop()
+    await service.sync("s", [said("u1"), said("a1", "54")], metadata={"v": "old"})
+    await rate(service)
+    await service.sync("s", [said("u1"), said("a1", "56")], metadata={"v": "new"})
+    collector.start()
+    await sent(service)
+    evaluations = collector.named("gen_ai.evaluation.result")
+    assert [each.attributes.get("feedback_gateway.metadata.v") for each in evaluations] == [None, "old"]

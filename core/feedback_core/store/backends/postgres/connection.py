@@ -10,6 +10,7 @@ import asyncpg
 
 from feedback_core.model.errors import StorageError
 from feedback_core.model.locations import MALFORMED_URL
+from feedback_core.store.backends.postgres.url import Address
 
 if TYPE_CHECKING:
     Driver = asyncpg.Connection[asyncpg.Record]
@@ -36,6 +37,10 @@ _COMMIT_DURABLY = """SELECT set_config(
     'synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)"""
 
 
+class Deadlock(StorageError):
+    """The server ended our transaction so that another could go on."""
+
+
 class Connection:
     def __init__(self, driver: "Driver") -> None:
         self.pid = 0  # Of the server's process. A pooler makes up the one that the driver is told.
@@ -44,10 +49,10 @@ class Connection:
 
     @classmethod
     async def open(
-        cls, url: str, settings: Mapping[str, str], seconds: float = CONNECT_SECONDS
+        cls, address: Address, settings: Mapping[str, str], seconds: float = CONNECT_SECONDS
     ) -> "Connection":
-        async with deadline(seconds):
-            connection = cls(await _connect(url))
+        async with deadline(address.connect_seconds or seconds):
+            connection = cls(await _connect(address))
             try:
                 await connection._configure({**_SETTINGS, **settings})
             except BaseException:
@@ -103,9 +108,11 @@ async def deadline(seconds: float | None) -> AsyncIterator[None]:
         raise StorageError("PostgreSQL did not answer in time") from None
 
 
-async def _connect(url: str) -> "Driver":
+async def _connect(address: Address) -> "Driver":
     try:
-        return await asyncpg.connect(url, server_settings={"application_name": APPLICATION})
+        return await asyncpg.connect(
+            address.url, ssl=address.tls, server_settings={"application_name": APPLICATION}
+        )
     except _FAILURES as error:
         raise _storage_error(error) from None
     except (ValueError, OverflowError, IndexError):  # Their text may quote any part of the URL.
@@ -116,4 +123,5 @@ async def _connect(url: str) -> "Driver":
 
 def _storage_error(error: Exception) -> StorageError:
     # The first line only: a server's detail lines may quote a row.
-    return StorageError(str(error).partition("\n")[0] or type(error).__name__)
+    kind = Deadlock if isinstance(error, asyncpg.DeadlockDetectedError) else StorageError
+    return kind(str(error).partition("\n")[0] or type(error).__name__)

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from feedback_core.model.errors import StorageError
 from feedback_core.model.locations import check_url, printable
-from feedback_core.store.backends.postgres.connection import Connection, deadline
+from feedback_core.store.backends.postgres.connection import Connection, Deadlock, deadline
 from feedback_core.store.backends.postgres.pool import Pool
 from feedback_core.store.backends.postgres.sql import PostgresSql
+from feedback_core.store.backends.postgres.url import read_url
 from feedback_core.store.backends.postgres.watch import Watch
 from feedback_core.store.database import Args, Database, Sql, T, Work, WriteSql, WriteWork
 
@@ -35,18 +36,23 @@ _LOCK_FOR_SET_UP = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'FdGw')})"
 class PostgresDatabase(Database):
     def __init__(self, url: str) -> None:
         check_url(url)
-        self.name = printable(url)
-        connect = partial(Connection.open, url, _LIMITS)
+        self.name, address = printable(url), read_url(url)
+        connect = partial(Connection.open, address, _LIMITS)
         self._writer, self._quick, self._slow = Pool(connect, 1), Pool(connect, 4), Pool(connect, 2)
-        self._untimed = Pool(partial(Connection.open, url, _NO_LIMITS, _WAKE_SECONDS), 2)
+        self._untimed = Pool(partial(Connection.open, address, _NO_LIMITS, _WAKE_SECONDS), 2)
         self._pools = self._writer, self._quick, self._slow, self._untimed
-        self._watch = Watch(url, self._pools)
+        self._watch = Watch(address, self._pools)
 
     async def write(self, work: WriteWork[*Args, T], *args: *Args) -> T:
         begin = f"{_BEGIN_WRITE}; {_LOCK_FOR_WRITE}; {self._watch.notify}"
         return await _transact(self._writer, begin, WRITE_SECONDS, work, *args)
 
     async def set_up(self, work: WriteWork[*Args, T], *args: *Args) -> T:
+        while True:
+            with suppress(Deadlock):  # With a reader of a running gateway, over the locks of a migration.
+                return await self._try_set_up(work, *args)
+
+    async def _try_set_up(self, work: WriteWork[*Args, T], *args: *Args) -> T:
         async with self._untimed_connection() as connection:
             self._watch.start()  # Now, since the lock's holder may be frozen.
             async with _transaction(connection, f"{_BEGIN_WRITE}; {_LOCK_FOR_SET_UP}") as sql:

@@ -88,6 +88,10 @@ class PostgresSql(WriteSql):
                     IMMUTABLE LANGUAGE sql AS 'SELECT position(part IN whole)'"""
         )
 
+    async def lock_tables(self) -> None:
+        # `head` first, as writers do. A reader may still deadlock with us, and then `set_up` tries again.
+        await self.execute(f"LOCK TABLE head, {', '.join(await self.stored_tables())}")
+
     async def run_script(self, script: str) -> None:
         await self._close_cursor()  # A table with an open cursor cannot be altered or dropped.
         await self.execute(re.sub(r"\b(INTEGER|BLOB|TEXT)\b", lambda kind: _SCRIPT_TYPES[kind[0]], script))

@@ -13,6 +13,7 @@ from contextlib import closing
 from feedback_core.model.errors import StorageError
 from feedback_core.store.backends.postgres.connection import APPLICATION, SCHEMA, Connection, deadline
 from feedback_core.store.backends.postgres.pool import Pool
+from feedback_core.store.backends.postgres.url import Address
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +35,11 @@ _END_STALLED_BLOCKERS = f"""
 
 
 class Watch:
-    def __init__(self, url: str, pools: Sequence[Pool]) -> None:
+    def __init__(self, address: Address, pools: Sequence[Pool]) -> None:
         self.committed = asyncio.Event()
         self._signature = secrets.token_hex(8)  # Tells our own notifications from others'.
         self.notify = f"NOTIFY {_CHANNEL}, '{self._signature}'"
-        self._url = url
+        self._address = address
         self._pools = pools
         self._down = False
         self._task: asyncio.Task[None] | None = None
@@ -54,7 +55,7 @@ class Watch:
     async def _run(self) -> None:
         while True:
             try:
-                connection = await Connection.open(self._url, _SETTINGS)
+                connection = await Connection.open(self._address, _SETTINGS)
             except StorageError as error:
                 self._went_down(error)
             else:

@@ -58,9 +58,14 @@ class SqliteDatabase(Database):
             await thread.run(lambda _: self._files.start_guarding())
             while not await thread.run(_try_to_begin):
                 logger.warning("waiting for a process that holds the store's lock, perhaps to migrate it")
-            return await thread.run(
-                lambda connection: _commit(connection, work(SqliteSql(connection), *args))
-            )
+            result = await thread.run(lambda db: _commit(db, work(SqliteSql(db), *args)))
+            # Puts a new format in the file itself, where it helps to tell the file from an old backup.
+            await thread.run(lambda db: db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall())
+            await thread.run(lambda _: self._files.check())
+            return result
+        except StorageError:
+            self._files.keep_log_apart()
+            raise
         finally:
             await thread.close()
 

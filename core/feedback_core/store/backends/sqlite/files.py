@@ -16,7 +16,6 @@ from feedback_core.model.errors import StorageError
 logger = logging.getLogger(__name__)
 
 LOCK_WAIT_SECONDS = 5.0
-_WAL_MODE = b"\x02\x02"  # Bytes 18 and 19 of a database that uses a write-ahead log.
 _LOST = "the store's file {} was removed or replaced while it was open; restart to use what is there now"
 
 _Inode = tuple[int, int]
@@ -36,6 +35,8 @@ class StoreFiles:
         # Stays open to the end, so that SQLite never deletes and recreates the log meanwhile.
         self._anchor = _connect(self._path, apsw.SQLITE_OPEN_CREATE if create else 0)
         self._remove_foreign_log()
+        self._format = 0  # The newest that the file itself has had.
+        self._found_a_log = self._wal.exists()
 
     def connect(self) -> apsw.Connection:
         self.check()
@@ -46,6 +47,11 @@ class StoreFiles:
         with self._lock:
             self._anchor.pragma("schema_version")  # A first read opens the log.
             self._inodes = {path: _inode_of(path) for path in (self._path, self._wal, self._shm)}
+
+    def keep_log_apart(self) -> None:
+        """For a store that failed to open. If its log is another file's, closing must not merge the two."""
+        if self._found_a_log:
+            self._lost = self._wal
 
     def check(self) -> None:
         """Raises StorageError from the moment that a file has been removed or replaced."""
@@ -75,12 +81,17 @@ class StoreFiles:
         for path, inode in self._inodes.items():
             if _inode_of(path) != inode:
                 return path
-        # `cp` writes over a file, which keeps its inode.
-        return self._path if self._inodes and not self._is_in_wal_mode() else None
+        return self._path if self._inodes and self._is_overwritten() else None
+
+    def _is_overwritten(self) -> bool:
+        """`cp` keeps the inode. But our backups are not in WAL mode, and older ones have an older format."""
+        is_in_wal_mode, format = self._read_header()
+        self._format = max(self._format, format)
+        return not is_in_wal_mode or format < self._format
 
     def _abandon(self) -> None:
         """Moves our commits into the file that they belong to, and takes the log out of another's way."""
-        if self._is_in_wal_mode():
+        if not self._is_overwritten():
             with suppress(apsw.Error):
                 self._anchor.set_busy_timeout(1000)
                 self._anchor.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
@@ -92,14 +103,16 @@ class StoreFiles:
 
     def _remove_foreign_log(self) -> None:
         """A gateway that was killed leaves its log behind, and a backup may since have been put beside it."""
-        if self._wal.exists() and not self._is_in_wal_mode():
+        if self._wal.exists() and not self._read_header()[0]:
             logger.warning("removing %s, which belongs to a file that was replaced", self._wal)
             self._wal.unlink(missing_ok=True)
             self._shm.unlink(missing_ok=True)
 
-    def _is_in_wal_mode(self) -> bool:
+    def _read_header(self) -> tuple[bool, int]:
+        """Whether the file is in WAL mode, and its `user_version`. What is only in the log does not show."""
         # Through SQLite, since closing a descriptor of our own would drop the process's locks on the file.
-        return self._anchor.read("main", 0, 18, 2)[1] == _WAL_MODE
+        _, header = self._anchor.read("main", 0, 0, 64)
+        return header[18] == 2, int.from_bytes(header[60:64])
 
 
 def _connect(path: Path, flags: int = 0) -> apsw.Connection:
