@@ -63,9 +63,11 @@ async def copy_store(
 async def _claim(sql: WriteSql, nonce: str, format: int) -> None:
     """Leaves the target marked, with empty tables of that format."""
     if stored := await known_format(sql, may_be_empty=True):
-        await sql.lock_tables()
+        # An UPDATE first, because it waits for any gateway that is writing here.
+        await sql.fetch("UPDATE head SET copying = copying")
         if await sql.fetch("SELECT 1 FROM head WHERE position + last_serial > 0 AND copying IS NULL"):
             raise StoreUnusable("it is not empty, and a copy needs an empty store")
+        await sql.lock_tables()
         for name in await sql.stored_tables():
             await sql.run_script(f"DROP TABLE {name}")
     else:
