@@ -16,7 +16,7 @@ from feedback_core.store.schema import FORMER_KEYS
 from feedback_core.store.tables import SINGLE_ROW_TABLES, TABLES
 from feedback_core.store.tables.head import new_nonce
 from feedback_core.store.tables.telemetry import skip_unwatched
-from feedback_core.store.tables.webhooks import WEBHOOKS, WebhookRow, adopt_webhooks, read_webhooks
+from feedback_core.store.tables.webhooks import WEBHOOKS, WebhookRow, read_webhooks
 
 # A gateway that runs on the target has rows of its own in these, so the last commit merges them.
 _MERGED = [*SINGLE_ROW_TABLES, WEBHOOKS]
@@ -38,9 +38,10 @@ async def copy_store(
         stack.push_async_callback(copy.close)
         format = await snapshot.stored_format()
         with naming_the_store(os.fspath(target)):
-            await copy.set_up(_claim, nonce, format)
-        stored = await snapshot.stored_tables()
-        tables = {name: columns for name, columns in stored.items() if name in _KEYS}
+            targets_webhooks = await copy.set_up(_claim, nonce, format)
+        tables = {
+            name: columns for name, columns in (await snapshot.stored_tables()).items() if name in _KEYS
+        }
         # Counting a column leaves out erased rows, where it is NULL.
         sizes = {
             name: (await snapshot.fetch(f"SELECT count({_KEYS[name][0]}) FROM {name}"))[0][0]
@@ -58,19 +59,23 @@ async def copy_store(
         [ends] = await snapshot.fetch(
             "SELECT h.position, h.last_serial, t.position, t.watched FROM head h CROSS JOIN telemetry t"
         )
-        webhooks = await read_webhooks(snapshot) if WEBHOOKS.name in stored else []
-        await copy.set_up(_finish, nonce, ends, webhooks, format)
+        # The copy owes each URL what its source did, and nothing to a URL that only the target knew.
+        webhooks = {row.url_digest: row._replace(position=ends[0]) for row in targets_webhooks}
+        webhooks |= {row.url_digest: row for row in await read_webhooks(snapshot)}
+        await copy.set_up(_finish, nonce, ends, list(webhooks.values()), format)
         return int(sizes["sessions"])
 
 
-async def _claim(sql: WriteSql, nonce: str, format: int) -> None:
-    """Leaves the target marked, with empty tables of that format."""
+async def _claim(sql: WriteSql, nonce: str, format: int) -> list[WebhookRow]:
+    """Leaves the target marked, with empty tables of that format. Returns the webhooks that it had."""
+    webhooks = []
     if stored := await known_format(sql, may_be_empty=True):
         # An UPDATE first, because it waits for any gateway that is writing here.
         await sql.fetch("UPDATE head SET copying = copying")
         if await sql.fetch("SELECT 1 FROM head WHERE position + last_serial > 0 AND copying IS NULL"):
             raise StoreUnusable("it is not empty, and a copy needs an empty store")
         await sql.lock_tables()
+        webhooks = await read_webhooks(sql)
         for name in await sql.stored_tables():
             await sql.run_script(f"DROP TABLE {name}")
     else:
@@ -79,6 +84,7 @@ async def _claim(sql: WriteSql, nonce: str, format: int) -> None:
     await sql.set_format(max(stored, format))  # A gateway may be running here. `_finish` migrates for it.
     await sql.fetch("DELETE FROM changes")
     await sql.fetch("UPDATE head SET copying = ?", nonce)
+    return webhooks
 
 
 async def _check_claim(sql: WriteSql, nonce: str) -> None:
@@ -104,5 +110,5 @@ async def _finish(sql: WriteSql, nonce: str, ends: Values, webhooks: list[Webhoo
     await skip_unwatched(sql)  # A gateway with telemetry on may be running here already.
     if await sql.stored_format() > format:
         await migrate(sql, format, Progress())
-    if WEBHOOKS.name in await sql.stored_tables():
-        await adopt_webhooks(sql, webhooks)
+    if webhooks:
+        await sql.write_all(WEBHOOKS.save(webhooks))

@@ -1,6 +1,5 @@
 """`webhooks`: how far each webhook has got. What is to be sent is read from the log."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from feedback_core.model.values import now_ms
@@ -30,14 +29,10 @@ async def add_webhook(sql: WriteSql, url_digest: str) -> None:
 
 
 async def read_webhooks(sql: Sql) -> list[WebhookRow]:
-    """For a copy, so without their leases."""
+    """For a copy, so without their leases, and from a store of any format."""
+    if WEBHOOKS.name not in await sql.stored_tables():
+        return []
     return [
         WebhookRow(*values)
         for values in await sql.fetch("SELECT url_digest, position, added_at FROM webhooks")
     ]
-
-
-async def adopt_webhooks(sql: WriteSql, copied: Sequence[WebhookRow]) -> None:
-    """Ends a copy. It owes each URL what its source did, and nothing to a URL that only the target knew."""
-    await sql.fetch("UPDATE webhooks SET position = (SELECT position FROM head)")
-    await sql.write_all(WEBHOOKS.save(copied))
