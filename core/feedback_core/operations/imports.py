@@ -1,6 +1,7 @@
 """Importing a file of conversations, a few records at a time."""
 
 import asyncio
+import uuid
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -9,12 +10,12 @@ from pydantic import ValidationError
 from feedback_core.formats.imports.files import Entry, read_entries
 from feedback_core.formats.imports.records import Conversation, Record
 from feedback_core.model.changes import Origin
-from feedback_core.model.context import Context
-from feedback_core.model.errors import MessageConflict, ParentNotFound, SessionExternal
+from feedback_core.model.errors import MessageConflict, ParentNotFound, SessionExternal, UserConflict
+from feedback_core.model.items import Slot
 from feedback_core.model.results import Imported
+from feedback_core.model.rules import Request, decide
 from feedback_core.model.values import problems_of
 from feedback_core.operations.conversations import append_messages, append_needs
-from feedback_core.operations.feedback import change_feedback
 from feedback_core.store.batch import WriteBatch
 from feedback_core.store.store import Store
 from feedback_core.store.writer import Writer
@@ -64,13 +65,13 @@ async def _store(entry: Entry, parsed: Conversation | str, writer: Writer) -> Im
         return _failed(entry, parsed)
     try:
         needs = append_needs(parsed.session_id, parsed.drafts)
-        return await writer.submit(
-            needs._replace(slots=[put.slot for put in parsed.ratings]), _add, entry, parsed
-        )
+        return await writer.submit(needs._replace(slots=_slots(parsed)), _add, entry, parsed)
     except MessageConflict as refusal:
         fault = f"the session already has another message with the id {refusal.details['messageId']!r}"
     except ParentNotFound as refusal:
         fault = f"the parent of message {refusal.details['messageId']!r} is not in the session"
+    except UserConflict:
+        fault = "the session is another user's"
     except SessionExternal:
         fault = "the id is that of a dsh log, which cannot be extended"
     return _failed(entry, fault)
@@ -81,18 +82,32 @@ def _failed(entry: Entry, fault: str) -> Imported:
 
 
 async def _add(batch: WriteBatch, entry: Entry, conversation: Conversation) -> Imported:
-    session_id, title, drafts, ratings, is_whole = conversation
+    session_id, context, drafts, feedback, is_whole = conversation
     known = batch.sessions.get(session_id)
     # Appended, it would have the other conversation in its prompt.
     if is_whole and known and known.latest_id and not batch.messages.get(session_id, drafts[0].id):
         return _failed(entry, f"another conversation already has the id {session_id!r}")
-    is_known = {put.slot: bool(batch.messages.get(session_id, put.slot.message_id)) for put in ratings}
-    context = Context(title=None if known and known.title_digest else title)
+    is_known = {draft.id: bool(batch.messages.get(session_id, draft.id)) for draft, _ in feedback}
+    if known and known.title_digest:
+        context = context._replace(title=None)
     appended = await append_messages(batch, session_id, drafts, context)
+    session = batch.sessions.get(session_id)
+    assert session
     rated = 0
-    for put in ratings:
-        message = batch.messages.get(session_id, put.slot.message_id)
-        if message and message.rateable and not (is_known[put.slot] and await batch.log.mentions(put.slot)):
-            await change_feedback(batch, put, None, Origin.IMPORT)
-            rated += 1
+    for slot, (draft, each) in zip(_slots(conversation), feedback, strict=True):
+        message = batch.messages.get(session_id, draft.id)
+        if message and message.rateable and not (is_known[draft.id] and await batch.log.mentions(slot)):
+            created_at, updated_at = each.dates(message.created_at)
+            value = decide(
+                Request(slot, None, each.value), True, None, created_at, str(uuid.uuid4())
+            ).feedback
+            assert value
+            value["updatedAt"] = updated_at
+            batch.log_feedback(session, slot, value, Origin.IMPORT, each.actor, updated_at)
+            rated += not slot.is_review
     return Imported(entry.line, int(known is None), appended, rated)
+
+
+def _slots(conversation: Conversation) -> list[Slot]:
+    session_id = conversation.session_id
+    return [Slot(session_id, draft.id, each.rater, each.is_review) for draft, each in conversation.feedback]

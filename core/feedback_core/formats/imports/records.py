@@ -2,43 +2,38 @@
 
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, PlainValidator, model_validator
 
-from feedback_core.formats.messages import read_draft
+from feedback_core.formats.imports.feedback import Recorded, RecordedItem, RecordedReview
+from feedback_core.formats.imports.values import AS_TYPED, LooseId, OptionalId, as_typed
+from feedback_core.formats.messages import Tools, read_draft
+from feedback_core.model.context import Context, MetadataPatch
 from feedback_core.model.errors import NoteBlank, NoteTooLarge
-from feedback_core.model.items import Category, Rating, Slot
-from feedback_core.model.messages import Draft, digest_of
-from feedback_core.model.rules import Request, check_note, item_value
-from feedback_core.model.values import Id, Json, Text
-
-
-def _as_typed(value: object) -> object:
-    """Files are typed by people, who write `Assistant` and `Positive `."""
-    return value.strip().lower() if isinstance(value, str) else value
-
+from feedback_core.model.items import Rating
+from feedback_core.model.messages import Draft, ModelName, digest_of
+from feedback_core.model.rules import MAX_CORRECTION_BYTES, check_note
+from feedback_core.model.values import Json, Text
 
 _CONTENT_KEYS = frozenset({"content", "parts", "tool_calls", "reasoning_content"})
-_EMPTY_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)  # An empty cell or form field.
-LooseId = Annotated[Id, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
-
-
-class RecordedFeedback(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    rating: Annotated[Rating, BeforeValidator(_as_typed)]
-    note: Annotated[Text | None, _EMPTY_IS_NONE] = None
-    category: Annotated[Category | None, BeforeValidator(_as_typed), _EMPTY_IS_NONE] = None
 
 
 class _Rated(BaseModel):
     """Puts `feedback` in the path of an error."""
 
-    feedback: RecordedFeedback
+    feedback: RecordedItem
+
+
+class _RatedBySeveral(BaseModel):
+    feedback: list[RecordedItem]
+
+
+class _Reviewed(BaseModel):
+    review: RecordedReview
 
 
 class RecordedMessage(NamedTuple):
     draft: Draft
-    feedback: RecordedFeedback | None
+    feedback: list[Recorded]
     is_placed: bool  # The file gives it an id or a parent.
 
 
@@ -47,7 +42,7 @@ def _read_message(message: object) -> RecordedMessage:
         raise ValueError("a message must be an object")
     strict = message.copy()
     if "role" in message:
-        strict["role"] = _as_typed(message["role"])
+        strict["role"] = as_typed(message["role"])
     for key in ("id", "parentId"):
         if type(message.get(key)) is int:
             strict[key] = str(message[key])
@@ -56,7 +51,13 @@ def _read_message(message: object) -> RecordedMessage:
     lacks_content = "role" in message and _CONTENT_KEYS.isdisjoint(message)
     if lacks_content and all(block.get("text") == "" for block in draft.content):
         raise ValueError("a message needs `content`")
-    feedback = None if message.get("feedback") is None else _Rated.model_validate(message).feedback
+    feedback: list[Recorded] = []
+    if isinstance(message.get("feedback"), list):
+        feedback += _RatedBySeveral.model_validate(message).feedback
+    elif message.get("feedback") is not None:
+        feedback.append(_Rated.model_validate(message).feedback)
+    if message.get("review") is not None:
+        feedback.append(_Reviewed.model_validate(message).review)
     return RecordedMessage(draft, feedback, bool(draft.id or draft.parent_id))
 
 
@@ -72,19 +73,24 @@ Messages = Annotated[list[Annotated[RecordedMessage, PlainValidator(_read_messag
 
 class Conversation(NamedTuple):
     session_id: str
-    title: str | None
+    context: Context
     drafts: list[Draft]
-    ratings: list[Request]
+    feedback: list[tuple[Draft, Recorded]]
     is_whole: bool  # Its first message has no id or parent, so it cannot be meant to continue a session.
 
 
 class Record(BaseModel):
     id: LooseId | None = None
     title: Text | None = None
+    system: Annotated[Messages | None, _turns("system")] = None
+    model: ModelName | None = None
+    userId: OptionalId = None
+    metadata: MetadataPatch | None = None
+    tools: Tools | None = None
     messages: Messages | None = None
     prompt: Annotated[Messages | None, _turns("user")] = None
     completion: Annotated[Messages | None, _turns("assistant")] = None
-    label: Annotated[bool | None, BeforeValidator(_as_typed)] = None
+    label: Annotated[bool | None, AS_TYPED] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -108,27 +114,32 @@ class Record(BaseModel):
     def conversation(self, max_note_bytes: int) -> Conversation:
         """Raises ValueError for feedback that the rules would refuse."""
         messages = self.messages or [*(self.prompt or ()), *(self.completion or ())]
+        messages = [*(self.system or ()), *messages]
         drafts = _drafts(messages)
-        feedback = {
-            draft.id: each.feedback for draft, each in zip(drafts, messages, strict=True) if each.feedback
-        }
         if self.label is not None:
             if not drafts:
                 raise ValueError("`label` has no message to rate")
             rating: Rating = "positive" if self.label else "negative"
-            if feedback.setdefault(drafts[-1].id, RecordedFeedback(rating=rating)).rating != rating:
+            shared = [each for each in messages[-1].feedback if not (each.is_review or each.rater)]
+            if not shared:
+                messages[-1].feedback.append(RecordedItem(rating=rating))
+            elif shared[0].value["rating"] != rating:
                 raise ValueError("`label` disagrees with the last message's `feedback`")
-        for number, draft in enumerate(drafts):
-            if draft.id in feedback:
-                _check_feedback(draft, feedback[draft.id], f"message {number + 1}", max_note_bytes)
+        for number, (draft, given, _) in enumerate(messages, 1):
+            for each in given:
+                _check_feedback(draft, each, f"message {number}", max_note_bytes)
+        feedback = [(draft, each) for draft, given, _ in messages for each in given]
 
         # From the meaning and not the bytes, so that a file saved another way gives the same ids.
-        values = {id: (each.rating, each.note, each.category) for id, each in feedback.items()}
+        values = {draft.id: list(each.value.values()) for draft, each in feedback}
         contents = [(draft.id, draft.digest.hex(), draft.parent_id, draft.model) for draft in drafts]
         session_id = self.id or digest_of([self.title, contents, values]).hex()
-        ratings = [Request(Slot(session_id, id), None, item_value(*value)) for id, value in values.items()]
+        for draft in drafts:
+            if draft.is_answer:
+                draft.model = draft.model or self.model
         is_whole = bool(messages) and not messages[0].is_placed
-        return Conversation(session_id, self.title, drafts, ratings, is_whole)
+        context = Context(self.title, self.userId, self.metadata, self.tools)
+        return Conversation(session_id, context, drafts, feedback, is_whole)
 
 
 def _drafts(messages: list[RecordedMessage]) -> list[Draft]:
@@ -139,11 +150,12 @@ def _drafts(messages: list[RecordedMessage]) -> list[Draft]:
     return drafts
 
 
-def _check_feedback(draft: Draft, feedback: RecordedFeedback, name: str, max_note_bytes: int) -> None:
+def _check_feedback(draft: Draft, feedback: Recorded, name: str, max_note_bytes: int) -> None:
     if not draft.rateable:
         raise ValueError(f"{name} is rated, but only an assistant's answer with content can be")
     try:
-        check_note(feedback.note, max_note_bytes)
+        check_note(feedback.value.get("note") or feedback.value.get("comment"), max_note_bytes)
+        check_note(feedback.value.get("correction"), MAX_CORRECTION_BYTES)
     except NoteBlank:
         raise ValueError(f"the note on {name} is blank") from None
     except NoteTooLarge:

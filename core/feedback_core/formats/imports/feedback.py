@@ -1,0 +1,72 @@
+"""Ratings and reviews as a file records them, with their dates and authors."""
+
+from typing import Annotated, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic.alias_generators import to_camel
+
+from feedback_core.formats.imports.values import (
+    AS_TYPED,
+    EMPTY_IS_NONE,
+    OptionalId,
+    OptionalText,
+    OptionalTime,
+)
+from feedback_core.model.categories import CategoryId
+from feedback_core.model.items import Rating, Status, Tags
+from feedback_core.model.rules import item_value, review_value
+from feedback_core.model.values import Json
+
+
+class RecordedFeedback(BaseModel):
+    model_config = ConfigDict(extra="forbid", alias_generator=to_camel)
+    is_review: ClassVar[bool] = False
+
+    actor: OptionalId = None
+    created_at: OptionalTime = None
+    updated_at: OptionalTime = None
+    version: object = None  # As exported. The store gives a new one.
+
+    @model_validator(mode="after")
+    def _check_dates(self) -> Self:
+        if self.created_at is not None and self.updated_at is not None and self.updated_at < self.created_at:
+            raise ValueError("`updatedAt` is before `createdAt`")
+        return self
+
+    def dates(self, default: int) -> tuple[int, int]:
+        """When it was first given and last changed. One date stands for both."""
+        known = [date for date in (self.created_at, self.updated_at) if date is not None] or [default]
+        return known[0], known[-1]
+
+
+class RecordedItem(RecordedFeedback):
+    rating: Annotated[Rating, AS_TYPED]
+    note: OptionalText = None
+    category: Annotated[CategoryId | None, AS_TYPED, EMPTY_IS_NONE] = None
+    rater: OptionalId = None
+
+    @property
+    def value(self) -> Json:
+        return item_value(self.rating, self.note, self.category)
+
+
+class RecordedReview(RecordedFeedback):
+    is_review = True
+    rater: ClassVar[None] = None
+
+    status: Annotated[Status, AS_TYPED]
+    verdict: Annotated[Rating | None, AS_TYPED, EMPTY_IS_NONE] = None
+    correction: OptionalText = None
+    comment: OptionalText = None
+    tags: Tags | None = None
+    assignee: OptionalId = None
+    message_id: object = None  # As exported. Its place says which message it is of.
+
+    @property
+    def value(self) -> Json:
+        return review_value(
+            self.status, self.verdict, self.correction, self.comment, self.tags, self.assignee
+        )
+
+
+Recorded = RecordedItem | RecordedReview
