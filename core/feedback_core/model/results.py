@@ -120,3 +120,8 @@ class Imported(NamedTuple):
     messages: int = 0
     ratings: int = 0
     fault: str | None = None
+    reviews: int = 0
+    skipped_ratings: tuple[str, ...] = ()  # For each that was not applied, why: words that follow a number.
+    skipped_reviews: tuple[str, ...] = ()
+    ignored: frozenset[str] = frozenset()  # The keys or columns whose values were not stored.
+    is_unknown: bool = False  # Whether its fault is that it has no known shape.

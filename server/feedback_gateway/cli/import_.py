@@ -1,55 +1,139 @@
 """`import`: loads files of conversations into a store."""
 
 import asyncio
+import gzip
+import io
 import os
 import sys
 from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TextIO
 
 import click
 from rich.progress import Progress
 
-from feedback_core import FeedbackService
+from feedback_core import FeedbackService, Imported
+from feedback_core.previews import ImportFile, preview_import
 from feedback_gateway.cli import options
 from feedback_gateway.cli.progress import counted, progress_bar
 from feedback_gateway.logs import printable_text
 
+_STDIN = "-"
+_GZIP_START = b"\x1f"  # A pipe may have only one byte to peek at, and no text starts with this one.
+_UNKNOWN_SHOWN = 3
+_KEYS_SHOWN = 100
+_KEY_CHARACTERS = 100
+
 
 @click.command("import")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.store
 @options.max_note_bytes
-def command(files: tuple[Path, ...], store: str, max_note_bytes: int) -> int:
-    """Import conversations from JSON Lines or a JSON array. Importing twice adds nothing."""
+@click.option("--dry-run", is_flag=True, help="Only say what would be added, and what ignored.")
+def command(files: tuple[str, ...], store: str, max_note_bytes: int, dry_run: bool) -> int:
+    """Import conversations and their ratings. Importing twice adds nothing.
+
+    A FILE is JSON, JSON Lines or CSV, perhaps gzipped, or - for stdin. It may be our own export, preference
+    pairs, ShareGPT, Alpaca, or an export of Open WebUI or LibreChat.
+    """
     for file in files:
-        file.stat()  # A mistyped name stops the command before anything is imported.
-    totals = asyncio.run(_import_all(files, FeedbackService(store, max_note_bytes=max_note_bytes)))
-    added = ", ".join(counted(totals[noun], noun) for noun in ("session", "message", "rating"))
-    failed = f"; {totals['failed']:,} failed" if totals["failed"] else ""
-    click.echo(f"Read {counted(totals['record'], 'record')} and added {added}{failed}.")
-    return 1 if totals["failed"] else 0
+        if file != _STDIN:
+            Path(file).stat()  # A mistyped name stops the command before anything is imported.
+    summary = asyncio.run(
+        _import_all(files, (preview_import if dry_run else _for_real)(store, max_note_bytes))
+    )
+    summary.echo(dry_run)
+    return 1 if summary.failed else 0
 
 
-async def _import_all(files: tuple[Path, ...], service: FeedbackService) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    async with service:
+@dataclass
+class _Summary:
+    records: int = 0
+    failed: int = 0
+    sessions: int = 0
+    messages: int = 0
+    ratings: int = 0
+    reviews: int = 0
+    skipped_ratings: Counter[str] = field(default_factory=Counter)
+    skipped_reviews: Counter[str] = field(default_factory=Counter)
+    ignored: set[str] = field(default_factory=set)
+
+    def add(self, record: Imported) -> None:
+        self.records += 1
+        self.failed += bool(record.fault)
+        self.sessions += record.sessions
+        self.messages += record.messages
+        self.ratings += record.ratings
+        self.reviews += record.reviews
+        if record.skipped_ratings or record.skipped_reviews:
+            self.skipped_ratings.update(record.skipped_ratings)
+            self.skipped_reviews.update(record.skipped_reviews)
+        if len(self.ignored) <= _KEYS_SHOWN:  # Each record may have keys of its own.
+            self.ignored.update(key[:_KEY_CHARACTERS] for key in record.ignored)
+
+    def echo(self, dry_run: bool) -> None:
+        """Stdout has one line, for scripts to read."""
+        totals = {"session": self.sessions, "message": self.messages, "rating": self.ratings}
+        added = [counted(count, noun) for noun, count in totals.items()]
+        added += [counted(self.reviews, "review")] if self.reviews else []
+        failed = f"; {self.failed:,} failed" if self.failed else ""
+        verb = "would add" if dry_run else "added"
+        click.echo(f"Read {counted(self.records, 'record')} and {verb} {', '.join(added)}{failed}.")
+        for noun, skipped in (("rating", self.skipped_ratings), ("review", self.skipped_reviews)):
+            if skipped:
+                reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.most_common())
+                _warn(f"{counted(skipped.total(), noun)} not applied: {reasons}.")
+        if self.ignored:
+            more = " and more" if len(self.ignored) > _KEYS_SHOWN else ""
+            _warn(f"Ignored: {', '.join(sorted(self.ignored)[:_KEYS_SHOWN])}{more}.")
+
+
+@asynccontextmanager
+async def _for_real(store: str, max_note_bytes: int) -> AsyncIterator[ImportFile]:
+    async with FeedbackService(store, max_note_bytes=max_note_bytes) as service:
+        yield service.import_file
+
+
+async def _import_all(files: tuple[str, ...], importing: AbstractAsyncContextManager[ImportFile]) -> _Summary:
+    summary = _Summary()
+    async with importing as import_file:
         with progress_bar() as progress:
             for file in files:
-                await _import(file, service, progress, totals)
-    return totals
+                await _import(file, import_file, progress, summary)
+    return summary
 
 
-async def _import(path: Path, service: FeedbackService, progress: Progress, totals: Counter[str]) -> None:
-    # Bytes that are not UTF-8 become surrogates, which fail their own record and no other.
-    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        bar = progress.add_task(path.name, total=os.fstat(file.fileno()).st_size or None)
-        async for record in service.import_file(file):
-            totals["record"] += 1
-            totals["session"] += record.sessions
-            totals["message"] += record.messages
-            totals["rating"] += record.ratings
-            if record.fault:
-                totals["failed"] += 1
-                print(printable_text(f"{path}:{record.line}: {record.fault}"), file=sys.stderr)
-            if not progress.disable and file.seekable():
-                progress.update(bar, completed=os.lseek(file.fileno(), 0, os.SEEK_CUR))
+async def _import(path: str, import_file: ImportFile, progress: Progress, summary: _Summary) -> None:
+    name = "stdin" if path == _STDIN else path
+    unknown, hidden, has_known = 0, list[int](), False
+    with _opened(path) as (raw, text):
+        bar = progress.add_task(Path(name).name, total=os.fstat(raw.fileno()).st_size or None)
+        async for record in import_file(text):
+            summary.add(record)
+            unknown, has_known = unknown + record.is_unknown, has_known or not record.fault
+            if record.is_unknown and unknown > _UNKNOWN_SHOWN and not has_known:
+                hidden.append(record.line)
+            elif record.fault:
+                _warn(f"{name}:{record.line}: {record.fault}")
+            if not progress.disable and raw.seekable():
+                progress.update(bar, completed=os.lseek(raw.fileno(), 0, os.SEEK_CUR))
+    if hidden:
+        more = counted(len(hidden), "more record")
+        _warn(f"{name}:{hidden[0]}: {more} in no known shape, through line {hidden[-1]}")
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[tuple[io.BufferedReader, TextIO]]:
+    """The file, and its text."""
+    with open(0 if path == _STDIN else path, "rb", closefd=path != _STDIN) as raw:
+        unpacked = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(_GZIP_START) else raw
+        # Bytes that are not UTF-8 become surrogates, which fail their own record and no other.
+        with io.TextIOWrapper(unpacked, encoding="utf-8-sig", errors="surrogateescape") as text:
+            yield raw, text
+
+
+def _warn(text: str) -> None:
+    print(printable_text(text), file=sys.stderr)

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from feedback_core.formats.imports import files
+from feedback_core import Imported
+from feedback_core.formats.imports import files, json_files
 from tests.support import said, soon
 
 RECORDS = [
@@ -46,7 +47,7 @@ async def contents(service):
 
 
 async def test_each_shape_of_record_becomes_a_rated_session(service):
-    assert await load(service, LINES) == [(line, 1, 2, 1, None) for line in (1, 2, 3)]
+    assert await load(service, LINES) == [Imported(line, 1, 2, 1) for line in (1, 2, 3)]
     assert [row[1:] for row in await contents(service)] == [
         (None, "Some text", "negative", None),
         (None, "2+2?", "positive", None),
@@ -87,9 +88,10 @@ async def test_each_shape_of_record_becomes_a_rated_session(service):
     ],
 )
 async def test_a_file_saved_another_way_holds_the_same(service, saved, window, monkeypatch):
-    monkeypatch.setattr(files, "_READ_CHARACTERS", window)
-    assert [record[1:] for record in await load(service, saved)] == [(1, 2, 1, None)] * 3
-    assert [record[1:] for record in await load(service, LINES)] == [(0, 0, 0, None)] * 3
+    monkeypatch.setattr(files, "_HEAD_CHARACTERS", window)
+    monkeypatch.setattr(json_files, "_READ_CHARACTERS", window)
+    assert [record[1:5] for record in await load(service, saved)] == [(1, 2, 1, None)] * 3
+    assert [record[1:5] for record in await load(service, LINES)] == [(0, 0, 0, None)] * 3
 
 
 async def test_a_rating_that_was_retracted_or_changed_is_not_imported_again(service):
@@ -140,7 +142,7 @@ async def test_an_array_that_is_cut_short_keeps_its_whole_records_and_says_so(se
 
 
 async def test_a_record_past_the_limit_is_skipped_without_being_held(service, monkeypatch):
-    monkeypatch.setattr(files, "MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr(json_files, "MAX_RECORD_CHARACTERS", 1000)
     long, short = await load(service, lines({"messages": [said("a1", "x" * 200_000)]}, RECORDS[2]))
     assert "at most" in long.fault
     assert (short.line, short.ratings) == (2, 1)
@@ -155,7 +157,8 @@ async def test_a_conversation_that_has_grown_is_extended(service):
 
 
 async def test_faults_in_an_array_on_one_line_are_told_apart(service, monkeypatch):
-    monkeypatch.setattr(files, "_READ_CHARACTERS", 7)
+    monkeypatch.setattr(files, "_HEAD_CHARACTERS", 7)
+    monkeypatch.setattr(json_files, "_READ_CHARACTERS", 7)
     start = "\n" + json.dumps([*RECORDS, "text"])[:-1] + ', {"messages": '
     *_, bad, broken = await load(service, start + "nonsense}]")
     assert (bad.line, bad.fault) == (2, "record 4: a record must be an object")

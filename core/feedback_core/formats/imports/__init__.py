@@ -1,1 +1,1 @@
-"""Reading the files that `import` takes."""
+"""Reading the files that `import` takes: `files` gives their entries, and `registry` lists the shapes."""

@@ -1,5 +1,6 @@
 """Ratings and reviews as a file records them, with their dates and authors."""
 
+import re
 from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -12,10 +13,12 @@ from feedback_core.formats.imports.values import (
     OptionalText,
     OptionalTime,
 )
-from feedback_core.model.categories import CategoryId
-from feedback_core.model.items import Rating, Status, Tags
-from feedback_core.model.rules import item_value, review_value
+from feedback_core.model.categories import CATEGORY_PATTERN, STANDARD_LABELS, CategoryId
+from feedback_core.model.items import Rating, Slot, Status, Tags
+from feedback_core.model.rules import is_blank, item_value, review_value
 from feedback_core.model.values import Json
+
+_STANDARD_IDS = {label.lower(): id for id, label in STANDARD_LABELS.items()}
 
 
 class RecordedFeedback(BaseModel):
@@ -49,10 +52,12 @@ class RecordedItem(RecordedFeedback):
     def value(self) -> Json:
         return item_value(self.rating, self.note, self.category)
 
+    def slot(self, session_id: str, message_id: str) -> Slot:
+        return Slot(session_id, message_id, self.rater)
+
 
 class RecordedReview(RecordedFeedback):
     is_review = True
-    rater: ClassVar[None] = None
 
     status: Annotated[Status, AS_TYPED]
     verdict: Annotated[Rating | None, AS_TYPED, EMPTY_IS_NONE] = None
@@ -68,5 +73,19 @@ class RecordedReview(RecordedFeedback):
             self.status, self.verdict, self.correction, self.comment, self.tags, self.assignee
         )
 
+    def slot(self, session_id: str, message_id: str) -> Slot:
+        return Slot(session_id, message_id, is_review=True)
+
 
 Recorded = RecordedItem | RecordedReview
+
+
+def item_of(rating: Rating, note: str | None, reason: str | None, **fields: object) -> RecordedItem:
+    """Another tool's rating. A reason that cannot be spelled as a category opens the note."""
+    name = (reason or "").strip().lower()
+    category = _STANDARD_IDS.get(name) or re.sub(r"[\s/]+", "-", name)
+    fits = re.fullmatch(CATEGORY_PATTERN, category)
+    note = "\n\n".join(text for text in (None if fits else reason, note) if text and not is_blank(text))
+    return RecordedItem.model_validate(
+        {"rating": rating, "note": note, "category": category if fits else None, **fields}
+    )

@@ -1,133 +1,39 @@
-"""Streams the records of a JSON Lines file or a JSON array, each with its line."""
+"""Tells JSON from CSV by how a file begins, since a pipe has no name."""
 
-import json
+import gzip
 import re
+import zlib
 from collections.abc import Iterator
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
-MAX_RECORD_CHARACTERS = 32 * 1024 * 1024
-_READ_CHARACTERS = 64 * 1024
-_TOO_LONG = f"a record may have at most {MAX_RECORD_CHARACTERS:,} characters"
-_CONTENT = re.compile(r"[^\s\ufeff]")  # Files joined with `cat` have a BOM at each seam.
-_DECODER = json.JSONDecoder()
+from feedback_core.formats.imports.csv_files import csv_entries
+from feedback_core.formats.imports.csv_header import describe_columns, find_header
+from feedback_core.formats.imports.entries import Entry
+from feedback_core.formats.imports.json_files import json_entries
 
-
-class Entry(NamedTuple):
-    line: int
-    value: object = None
-    fault: str | None = None
-    number: int | None = None  # From 1, in an array, which may be all on one line.
+_HEAD_CHARACTERS = 64 * 1024
 
 
 def read_entries(file: TextIO) -> Iterator[Entry]:
-    text = _Scanner(file)
-    text.peek()
-    start = text.lookahead()
-    if "\0" in start[:4]:
+    line = 1
+    try:
+        for entry in _entries(file.read(_HEAD_CHARACTERS).removeprefix("\ufeff"), file):
+            line = entry.line
+            yield entry
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        yield Entry(line, fault=f"the gzip data is damaged, so nothing after this line was read ({error})")
+
+
+def _entries(head: str, file: TextIO) -> Iterator[Entry]:
+    if head.startswith("PK\x03\x04"):
+        yield Entry(1, fault="the file is a workbook or a zip archive; save it as CSV, or unpack it")
+    elif "\0" in head.lstrip()[:4]:
         yield Entry(1, fault="the file is not UTF-8 text; save it as UTF-8")
-    elif re.match(r"\[|\{\s*\n", start):
-        yield from _values(text)
+    elif re.match(r"[\s\ufeff]*+([\[{]|$)", head):
+        yield from json_entries(head, file)
+    elif header := find_header(head):
+        yield from csv_entries(header, head, file)
+    elif re.search(r'^\s?\{"', head, re.MULTILINE):  # JSON Lines whose first line is bad.
+        yield from json_entries(head, file)
     else:
-        yield from _lines(text)
-
-
-def _lines(text: "_Scanner") -> Iterator[Entry]:
-    while text.peek():
-        line, record = text.line, text.take_line()
-        try:
-            if record is None:
-                yield Entry(line, fault=_TOO_LONG)
-            else:
-                yield Entry(line, _DECODER.decode(record))
-        except (ValueError, RecursionError) as error:
-            yield Entry(line, fault=_describe(error, getattr(error, "colno", 0)))
-
-
-def _values(text: "_Scanner") -> Iterator[Entry]:
-    """Arrays of records, or records spread over lines. Nothing marks where to go on after a syntax error."""
-    in_array, number = False, 0
-    while mark := text.peek():
-        if mark == ("]" if in_array else "["):
-            in_array = not in_array
-            text.skip(1)
-        elif mark == ",":
-            text.skip(1)
-        else:
-            line, number = text.line, number + 1
-            try:
-                yield Entry(line, text.take_value(), number=number if in_array else None)
-            except (ValueError, RecursionError) as error:
-                fault = f"{_describe(error, text.column)}; the rest of the file was not read"
-                yield Entry(text.line, fault=fault)
-                return
-    if in_array:
-        yield Entry(text.line, fault="the file ends before its array does")
-
-
-def _describe(error: Exception, column: int) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"not valid JSON ({error.msg.removesuffix(' at')} at column {column})"
-    return "nested too deeply" if isinstance(error, RecursionError) else str(error)
-
-
-class _Scanner:
-    """A window on a file, which knows the line and column that it stands on."""
-
-    def __init__(self, file: TextIO) -> None:
-        self.line = self.column = 1
-        self._file = file
-        self._window = ""
-        self._at = 0
-
-    def peek(self) -> str:
-        """Skips white space, and returns the next character or, at the end, nothing."""
-        while not (found := _CONTENT.search(self._window, self._at)):
-            self.skip(len(self._window) - self._at)
-            if not self._widen():
-                return ""
-        self.skip(found.start() - self._at)
-        return found[0]
-
-    def lookahead(self) -> str:
-        self._widen()
-        return self._window[self._at : self._at + 100]
-
-    def skip(self, characters: int) -> None:
-        start, self._at = self._at, self._at + characters
-        self.line += self._window.count("\n", start, self._at)
-        newline = self._window.rfind("\n", start, self._at)
-        self.column = self.column + characters if newline < 0 else self._at - newline
-
-    def take_line(self) -> str | None:
-        """The rest of the line, or None if it is too long to keep."""
-        too_long = False
-        while (end := self._window.find("\n", self._at)) < 0:
-            if len(self._window) - self._at > MAX_RECORD_CHARACTERS:
-                too_long, self._at = True, len(self._window)
-            if not self._widen():
-                end = len(self._window)
-                break
-        record, self._at = self._window[self._at : end], end
-        return None if too_long or len(record) > MAX_RECORD_CHARACTERS else record
-
-    def take_value(self) -> object:
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._window, self._at)
-            except json.JSONDecodeError as error:
-                # Only more text can tell a fault from a value that the window cuts short.
-                is_cut = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
-                if is_cut and len(self._window) - self._at > MAX_RECORD_CHARACTERS:
-                    raise ValueError(_TOO_LONG) from None
-                if not (is_cut and self._widen()):
-                    self.skip(error.pos - self._at)
-                    raise
-            else:
-                self.skip(end - self._at)
-                return value
-
-    def _widen(self) -> bool:
-        more = self._file.read(max(_READ_CHARACTERS, len(self._window) - self._at))
-        if more:
-            self._window, self._at = self._window[self._at :] + more, 0
-        return bool(more)
+        yield Entry(1, fault=f"the file is not JSON, and {describe_columns(head)}")

@@ -1,16 +1,16 @@
-"""Ids, words and times as people type them and other tools write them."""
+"""Ids, words and times as people type them and other tools write them, and what to say of bad ones."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from pydantic import BeforeValidator, PlainValidator
+from pydantic import BeforeValidator, PlainValidator, ValidationError
 
-from feedback_core.model.values import MAX_TIME, Id, Text
+from feedback_core.model.values import MAX_TIME, Id, Text, problems_of
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EARLIEST_MS = 10**11  # In 1973. A smaller number is more likely seconds, or a spreadsheet's count of days.
+_LIKELY_SECONDS = range(10**9, 10**11)  # As milliseconds, these would all be before 1974.
 
 
 def as_typed(value: object) -> object:
@@ -18,19 +18,30 @@ def as_typed(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def read_time(value: object) -> int:
+def unix_ms(moment: datetime) -> int:
     """A time with no zone is UTC."""
-    if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{12,15}\s*", value):
-        value = int(value)
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+
+
+def read_time(value: object) -> int:
     if isinstance(value, str):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(value.strip().upper())
-            since_epoch = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
-            if 0 <= since_epoch <= MAX_TIME:
-                return since_epoch
-    elif isinstance(value, int | float) and _EARLIEST_MS <= value <= MAX_TIME:
-        return int(value)
-    raise ValueError("must be Unix milliseconds, or an ISO 8601 time such as 2024-03-01 or 2024-03-01T12:00Z")
+            text = value.strip().upper()
+            is_number = re.fullmatch(r"[0-9]{10,}", text)
+            value = int(text) if is_number else unix_ms(datetime.fromisoformat(text))
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_TIME:
+        raise ValueError("must be Unix milliseconds, or an ISO 8601 time such as 2024-03-01T12:00Z")
+    if int(value) in _LIKELY_SECONDS:
+        raise ValueError(f"{value} looks like Unix seconds; give milliseconds or an ISO 8601 time")
+    return int(value)
+
+
+def describe(error: ValidationError) -> str:
+    """The place and the cause of its first problem."""
+    path, message = problems_of(error)[0].values()
+    if error.errors()[0]["type"] == "string_unicode":
+        message = "not whole UTF-8 text; was the file saved in another encoding?"
+    return f"{path}: {message}" if path else message
 
 
 AS_TYPED = BeforeValidator(as_typed)

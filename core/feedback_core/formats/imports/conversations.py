@@ -1,0 +1,102 @@
+"""What a record of any shape is read into, and the ids that it gets where the file gives none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from feedback_core.formats.imports.feedback import Recorded, RecordedItem
+from feedback_core.model.context import Context
+from feedback_core.model.items import Rating
+from feedback_core.model.messages import Draft, digest_of
+
+
+@dataclass(slots=True)
+class RecordedMessage:
+    draft: Draft
+    feedback: tuple[Recorded, ...] = ()
+    is_root: bool = False  # It follows no message. Without this, one with no parent follows the last.
+
+    def rate(self, rating: Rating) -> None:
+        """Gives it a shared item, unless it has one that agrees."""
+        shared = [each for each in self.feedback if isinstance(each, RecordedItem) and not each.rater]
+        if not shared:
+            self.feedback += (RecordedItem(rating=rating),)
+        elif shared[0].rating != rating:
+            raise ValueError("the record's rating disagrees with its last message's `feedback`")
+
+
+class Kind(Enum):
+    """How a record relates to a stored session of its id."""
+
+    WHOLE = auto()  # It begins where the session does, or is another conversation.
+    SEQUEL = auto()  # It may go on from the session's last message.
+    SNAPSHOT = auto()  # It is a chat at some moment, and a message may have been edited since another.
+    EXCERPT = auto()  # It is one answer with a prompt whose ids are unknown.
+
+
+class Conversation(NamedTuple):
+    session_id: str
+    context: Context
+    messages: list[RecordedMessage]
+    kind: Kind
+    released_id: str | None = None  # The id that release 0.1 derived for it, if that was another.
+
+
+_NO_CONTEXT = Context()
+
+
+def conversation_of(
+    messages: list[RecordedMessage],
+    session_id: str | None = None,
+    context: Context = _NO_CONTEXT,
+    model: str | None = None,
+    kind: Kind | None = None,
+) -> Conversation:
+    """Gives the messages their missing ids, and `model` to the answers that name none."""
+    if kind is None:
+        kind = (
+            Kind.SEQUEL if not messages or messages[0].draft.id or messages[0].draft.parent_id else Kind.WHOLE
+        )
+    derive_ids(messages)
+    released_id = None
+    if session_id is None:
+        session_id = _id_of_words(context.title, messages)
+        # Two people who gave one answer the same thumb had two conversations.
+        if (voices := _voices(messages)) or model or any(context[1:]):
+            released_id, session_id = session_id, digest_of([session_id, model, context[1:], voices]).hex()
+    if model:
+        for message in messages:
+            if message.draft.is_answer:
+                message.draft.model = message.draft.model or model
+    return Conversation(session_id, context, messages, kind, released_id)
+
+
+def derive_ids(messages: Sequence[RecordedMessage], after: str | None = None) -> None:
+    """What this computes must never change, or a file imported again would be stored twice."""
+    for message in messages:
+        draft = message.draft
+        after = draft.id = draft.id or digest_of([after, draft.digest.hex()]).hex()[:16]
+
+
+def _id_of_words(title: str | None, messages: Sequence[RecordedMessage]) -> str:
+    """From the meaning and not the bytes, so a file saved another way has the same. It must never change."""
+    drafts = (message.draft for message in messages)
+    contents = [(draft.id, draft.digest.hex(), draft.parent_id, draft.model) for draft in drafts]
+    items = {
+        message.draft.id: (each.rating, each.note, each.category)
+        for message in messages
+        for each in message.feedback
+        if isinstance(each, RecordedItem)
+    }
+    return digest_of([title, contents, items]).hex()
+
+
+def _voices(messages: Sequence[RecordedMessage]) -> list[object]:
+    """Who gave its ratings, and when."""
+    return [
+        (message.draft.id, each.rater, each.actor, each.created_at, each.updated_at)
+        for message in messages
+        for each in message.feedback
+        if isinstance(each, RecordedItem) and (each.rater or each.actor or each.created_at or each.updated_at)
+    ]

@@ -1,0 +1,98 @@
+"""Ratings and dates as spreadsheets hold them. Each column is shown all of its cells before it reads one."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+from feedback_core.formats.imports.values import read_time, unix_ms
+from feedback_core.model.items import Rating
+
+_RATINGS: dict[str, Rating] = {
+    **dict.fromkeys(("up", "thumbsup", "thumbup", "👍", "positive", "true", "1"), "positive"),
+    **dict.fromkeys(("down", "thumbsdown", "thumbdown", "👎", "negative", "false", "0", "-1"), "negative"),
+}
+_HOW_TO_RATE = "a rating is up or down, 👍 or 👎, positive or negative, true or false, or 1 with 0 or -1"
+# Spaces and joiners, an emoji's variation and skin tone, a text cell's apostrophe, a plus sign, and `.0`.
+_DECORATION = re.compile(r"[\s_\ufe0f\U0001f3fb-\U0001f3ff]|(?<=[a-z])-|^['+]+|(?<=\d)[.,]0+$")
+
+_DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
+_PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DAY_AND_CLOCK = re.compile(r"(\w+)[-/., ]+(\w+)[-/., ]+(\d+)[, ]*(.*?)(?: UTC)?")
+_CLOCKS = ("", "%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+_HOW_TO_DATE = "write dates as 2024-03-01 or 2024-03-01 12:00"
+
+
+class RatingColumn:
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    def see(self, cell: str) -> None:
+        """Raises ValueError if the cell shows that the column is a scale, and not thumbs."""
+        word = _word(cell)
+        if word in _RATINGS:
+            self._seen.add(word)
+        elif re.match(r"-?[.,]?\d|[★☆⭐]", word):
+            raise ValueError(f"the rating {_quoted(cell)} is on a scale, but {_HOW_TO_RATE}")
+        if {"0", "-1"} <= self._seen:
+            raise ValueError(
+                "the ratings have both 0 and -1, so 0 may mean down or unrated; empty those cells"
+            )
+
+    @staticmethod
+    def read(cell: str) -> Rating | None:
+        if (word := _word(cell)) and word not in _RATINGS:
+            raise ValueError(f"the rating is {_quoted(cell)}, but {_HOW_TO_RATE}")
+        return _RATINGS.get(word)
+
+
+def _word(cell: str) -> str:
+    return _DECORATION.sub("", cell.strip().lower().replace("−", "-"))
+
+
+class DateColumn:
+    """Reads 01/02/2024 only if another date, such as 13/02/2024, shows which number is the day."""
+
+    def __init__(self) -> None:
+        self._orders = [_DAY_FIRST, _MONTH_FIRST]
+        self._first_ambiguous: tuple[int, str] | None = None
+
+    def see(self, cell: str, line: int) -> None:
+        """Raises ValueError if the cell contradicts an earlier one."""
+        times = {order: time for order in (_DAY_FIRST, _MONTH_FIRST) if (time := _local_time(cell, order))}
+        if len(times) == 1:
+            if not times.keys() & self._orders:
+                raise ValueError(f"{_quoted(cell)} has day and month in another order than earlier dates")
+            self._orders = list(times)
+        elif len(set(times.values())) > 1 and self._first_ambiguous is None:
+            cause = f"the date {_quoted(cell)} may have its day or its month first; {_HOW_TO_DATE}"
+            self._first_ambiguous = line, cause
+
+    @property
+    def doubt(self) -> tuple[int, str] | None:
+        """The line and the cause, if a date can still be read in two ways."""
+        return self._first_ambiguous if len(self._orders) > 1 else None
+
+    def read(self, cell: str) -> int | None:
+        if not cell.strip():
+            return None
+        with suppress(ValueError):
+            return read_time(cell)
+        for day in (self._orders[0], *_PLAIN_DAYS):
+            if time := _local_time(cell, day):
+                return time
+        raise ValueError(f"the date {_quoted(cell)} cannot be read; {_HOW_TO_DATE}")
+
+
+def _local_time(cell: str, day: str) -> int | None:
+    """The time, if the cell has a date in that format and perhaps a time of day."""
+    parts = _DAY_AND_CLOCK.fullmatch(" ".join(cell[:100].split()))
+    if parts and len(parts[1 if day.startswith("%Y") else 3]) == 4:
+        for clock in _CLOCKS:
+            with suppress(ValueError):
+                time = unix_ms(datetime.strptime(" ".join(parts.groups()).strip(), f"{day} {clock}".strip()))
+                return time if time > 0 else None
+    return None
+
+
+def _quoted(cell: str) -> str:
+    return repr(cell.strip()[:40])

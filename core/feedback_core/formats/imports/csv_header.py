@@ -1,0 +1,77 @@
+"""Finds a CSV's header, its separator, and which column holds what."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from feedback_core.formats.imports.entries import listed
+
+_SEPARATORS = ",;\t"
+_LINES_SEARCHED = 20  # A sheet often has a title above its header.
+_NEEDED = ("question", "answer", "rating")
+
+# Each field takes the first of its names that the header has and no field above it took.
+_NAMES = {
+    "question": "question prompt query input instruction usermessage userinput userquery request user",
+    "answer": "answer response completion output reply assistantmessage botresponse assistant bot",
+    "rating": "rating thumb thumbs vote label feedback userfeedback score helpful",
+    "note": "note notes comment comments feedbacktext feedback userfeedback reason",
+    "category": "category reason tag",
+    "model": "model modelname modelid",
+    "date": "date createdat timestamp datetime created time",
+    "userId": "userid",
+    "actor": "actor",
+    "rater": "rater",
+}
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]  # As the file has them.
+    columns: dict[str, int]  # By field.
+
+    @property
+    def repeated(self) -> list[str]:
+        """The names of columns that we read and that it has twice."""
+        keys = list(map(_key, self.names))
+        return [self.names[column] for column in self.columns.values() if keys.count(keys[column]) > 1]
+
+
+def find_header(head: str) -> Header | None:
+    return next((each for each in _candidates(head) if all(name in each.columns for name in _NEEDED)), None)
+
+
+def describe_columns(head: str) -> str:
+    """Why a file with no header is not a CSV that we read."""
+    best = max(_candidates(head), key=lambda each: (len(each.columns), len(each.names)), default=None)
+    missing = [name for name in _NEEDED if best is None or name not in best.columns]
+    found = f"; line {best.line} has {listed(best.names)}" if best else ""
+    return f"as a CSV it has no column for {listed(missing)}{found}"
+
+
+def _candidates(head: str) -> Iterator[Header]:
+    for number, line in enumerate(islice(io.StringIO(head, newline=None), _LINES_SEARCHED), 1):
+        for separator in _SEPARATORS:
+            with suppress(csv.Error):
+                [cells] = csv.reader([line], delimiter=separator, skipinitialspace=True)
+                names = [cell.strip() for cell in cells]
+                yield Header(number, separator, names, _columns(names))
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    free = {_key(name): column for column, name in enumerate(names)}
+    columns = {}
+    for field, usual in _NAMES.items():
+        if key := next((key for key in usual.split() if key in free), None):
+            columns[field] = free.pop(key)
+    return columns
+
+
+def _key(name: str) -> str:
+    """`Created at`, `created_at` and `createdAt` are one name."""
+    return re.sub(r"[\W_]", "", name.lower())

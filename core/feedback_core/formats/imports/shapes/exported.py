@@ -1,0 +1,59 @@
+"""A row of our `jsonl` export: one item, with its answer and that answer's prompt."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field, model_validator
+
+from feedback_core.formats.imports.chats import LooseMetadata, LooseTools
+from feedback_core.formats.imports.conversations import Conversation, Kind, conversation_of
+from feedback_core.formats.imports.feedback import RecordedItem, RecordedReview
+from feedback_core.formats.imports.messages import Messages
+from feedback_core.formats.imports.shape import Ignored, Shape
+from feedback_core.formats.imports.values import LooseId, OptionalId
+from feedback_core.model.context import Context
+from feedback_core.model.messages import ModelName
+from feedback_core.model.values import Json, Text
+
+_ITEM_KEYS = ("rating", "note", "category", "rater", "actor", "createdAt", "updatedAt")
+
+
+class Row(Shape):
+    redundant = (*_ITEM_KEYS, "version")
+
+    sessionId: LooseId
+    messageId: LooseId
+    title: Text | None = None
+    model: ModelName | None = None
+    userId: OptionalId = None
+    metadata: LooseMetadata = None
+    tools: LooseTools = None
+    item: RecordedItem
+    review: RecordedReview | None = None
+    prompt: Messages
+    completion: Annotated[Messages, Field(min_length=1)]
+
+    @staticmethod
+    def matches(record: Json) -> bool:
+        return "rating" in record and {"sessionId", "completion"} <= record.keys() and "label" not in record
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_item(cls, row: Json) -> Json:
+        return row | {"item": {key: row[key] for key in _ITEM_KEYS if key in row}}
+
+    def conversation(self, ignored: Ignored) -> Conversation:
+        messages = self.prompt + self.completion
+        for message in messages:
+            message.draft.created_at = self.item.created_at
+            # An empty turn held a picture or the like. With a block in its place, the answer can still be
+            # rated, and training formats still skip the question.
+            if not message.draft.content and message.draft.role in ("user", "assistant"):
+                message.draft = replace(message.draft, content=[{"type": "not-exported"}])
+        messages[0].is_root = True
+        answer = messages[-1]
+        answer.draft.id, answer.draft.model = self.messageId, self.model
+        answer.draft.metadata = dict(self.metadata or {})  # Other answers of the session may have had other.
+        answer.feedback = (self.item, self.review) if self.review else (self.item,)
+        context = Context(self.title, self.userId, tools=self.tools or [])
+        return conversation_of(messages, self.sessionId, context, kind=Kind.EXCERPT)

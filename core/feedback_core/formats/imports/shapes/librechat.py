@@ -1,0 +1,135 @@
+"""LibreChat's JSON export of a conversation, flat or nested."""
+
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from feedback_core.formats.imports.conversations import Conversation, Kind, RecordedMessage, conversation_of
+from feedback_core.formats.imports.feedback import item_of
+from feedback_core.formats.imports.messages import said
+from feedback_core.formats.imports.shape import Ignored, Part, Shape
+from feedback_core.formats.imports.trees import parents_first, under_system
+from feedback_core.formats.imports.values import AS_TYPED, LooseId, OptionalId, OptionalText, OptionalTime
+from feedback_core.model.context import Context
+from feedback_core.model.items import Rating
+from feedback_core.model.messages import Block, ModelName
+from feedback_core.model.values import Json, Text
+
+
+class _Feedback(Part):
+    path = "feedback."
+    redundant = ("_id",)
+
+    rating: Annotated[Literal["thumbsup", "thumbsdown"], AS_TYPED]
+    # The database has a reason's key, and the browser an object with it.
+    tag: Annotated[
+        OptionalText, BeforeValidator(lambda tag: tag.get("key") if isinstance(tag, dict) else tag)
+    ] = None
+    text: OptionalText = None
+
+
+class _Message(Part):
+    path = "messages."
+    redundant = ("conversationId", "sender", "children", "depth", "siblingIndex", "_id", "__v")
+
+    messageId: LooseId
+    parentMessageId: OptionalId = None
+    isCreatedByUser: bool
+    user: OptionalId = None
+    model: ModelName | None = None
+    text: Text | None = None
+    content: list[Json | None] | None = None
+    files: list[Json] | None = None
+    createdAt: OptionalTime = None
+    feedback: Annotated[_Feedback | None, BeforeValidator(lambda value: value or None)] = None
+
+    def recorded(self, user_id: str | None) -> RecordedMessage:
+        blocks = [block for part in self.content or () if part for block in _blocks(part)]
+        if self.text and not any(block.get("type") == "text" for block in blocks):
+            blocks.append({"type": "text", "text": self.text})
+        blocks += [{"type": "attachment", "file": file} for file in self.files or ()]
+        if self.feedback and not blocks:  # People rate an answer that failed, too.
+            blocks.append({"type": "error"})
+        message = said(
+            "user" if self.isCreatedByUser else "assistant",
+            blocks,
+            id=self.messageId,
+            parentId=self.parentMessageId,
+            model=self.model,
+            createdAt=self.createdAt,
+        )
+        if self.feedback:
+            rating: Rating = "positive" if self.feedback.rating == "thumbsup" else "negative"
+            message.feedback = (item_of(rating, self.feedback.text, self.feedback.tag, actor=user_id),)
+        return message
+
+
+def _blocks(part: Json) -> list[Block]:
+    match part:
+        case {"type": "text", "text": {"value": text}} | {"type": "text", "text": text}:
+            return [{"type": "text", "text": text}] if text else []
+        case {"type": "think", "think": {"value": text}} | {"type": "think", "think": text}:
+            return [{"type": "reasoning", "text": text or ""}]
+        case {"type": "tool_call", "tool_call": {"function": {"name": name} as call} as outer}:  # Assistants
+            return _tool_blocks(outer.get("id"), name, call.get("arguments"), call.get("output"))
+        case {"type": "tool_call", "tool_call": {"name": name} as call}:  # Agents
+            return _tool_blocks(call.get("id"), name, call.get("args"), call.get("output"))
+    return [part]
+
+
+def _tool_blocks(id: object, name: object, arguments: object, output: object) -> list[Block]:
+    call = {"type": "tool-call", "id": id, "name": name, "arguments": arguments}
+    return (
+        [call] if output is None else [call, {"type": "tool-result", "toolCallId": id or "", "text": output}]
+    )
+
+
+def _flattened(messages: object) -> object:
+    """A recursive export has each message among its parent's `children`."""
+    if not isinstance(messages, list):
+        return messages
+    flat, waiting = [], messages[::-1]
+    while waiting:
+        flat.append(message := waiting.pop())
+        if isinstance(message, dict) and isinstance(message.get("children"), list):
+            waiting += reversed(message["children"])
+    return flat
+
+
+class _Options(Part):
+    path = "options."
+    redundant = ("title",)
+
+    model: ModelName | None = None
+    promptPrefix: OptionalText = None
+    system: OptionalText = None
+
+
+class Export(Shape):
+    redundant = ("exportAt", "branches", "recursive")
+
+    conversationId: OptionalId = None
+    title: Text | None = None
+    options: _Options | None = None
+    messages: Annotated[
+        list[_Message],
+        Field(validation_alias=AliasChoices("messagesTree", "messages"), fail_fast=True),
+        BeforeValidator(_flattened),
+    ]
+
+    @staticmethod
+    def matches(record: Json) -> bool:
+        match record.get("messagesTree") or record.get("messages"):
+            case [{"isCreatedByUser": _} as message, *_]:
+                return "role" not in message
+        return False
+
+    def conversation(self, ignored: Ignored) -> Conversation:
+        user_id = next((message.user for message in self.messages if message.user), None)
+        messages = parents_first([message.recorded(user_id) for message in self.messages])
+        if self.options and (system := self.options.promptPrefix or self.options.system):
+            messages = under_system(said("system", system), messages)
+        model = self.options.model if self.options else None
+        return conversation_of(
+            messages, self.conversationId, Context(self.title, user_id), model, Kind.SNAPSHOT
+        )

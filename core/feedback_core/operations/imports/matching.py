@@ -1,0 +1,81 @@
+"""Finding a record's messages in the store, where their ids alone do not tell."""
+
+from collections.abc import Collection
+from copy import copy
+
+from feedback_core.formats.imports.conversations import Conversation, Kind, RecordedMessage
+from feedback_core.model.messages import Draft
+from feedback_core.model.placement import kept_id
+from feedback_core.operations.conversations import was_misread
+from feedback_core.store.batch import Needs, WriteBatch
+from feedback_core.store.database import Sql
+from feedback_core.store.table import IDS
+
+
+async def stored_by_first_release(sql: Sql, session_ids: Collection[str]) -> set[str]:
+    query = """SELECT wanted FROM input_rows
+               WHERE EXISTS (SELECT 1 FROM messages WHERE session_id = wanted AND legacy = 1)"""
+    return {id for (id,) in await sql.fetch_bulk(IDS, [(id,) for id in session_ids], query)}
+
+
+def is_stored_as(batch: WriteBatch, session_id: str, draft: Draft) -> bool:
+    stored = batch.messages.get(session_id, draft.id)
+    return stored is not None and (stored.digest == draft.digest or was_misread(stored, draft))
+
+
+async def matched(batch: WriteBatch, conversation: Conversation) -> Conversation:
+    """The conversation with the ids that its messages have, or are to have, in the store."""
+    if batch.sessions.get(conversation.session_id):
+        if conversation.kind is Kind.SNAPSHOT:
+            return await _renamed(batch, conversation, _edited(batch, conversation))
+        if conversation.kind is Kind.EXCERPT:
+            return await _matched_excerpt(batch, conversation)
+    return conversation
+
+
+def _edited(batch: WriteBatch, snapshot: Conversation) -> dict[str, str]:
+    """Other words under a known id get an id of their own, so that each rating stays with its words."""
+    session_id = snapshot.session_id
+    return {
+        draft.id: kept_id(draft.id, int.from_bytes(draft.digest[:4]))
+        for draft in (message.draft for message in snapshot.messages)
+        if batch.messages.get(session_id, draft.id) and not is_stored_as(batch, session_id, draft)
+    }
+
+
+async def _matched_excerpt(batch: WriteBatch, excerpt: Conversation) -> Conversation:
+    session_id, (*prompt, answer) = excerpt.session_id, excerpt.messages
+    if stored := batch.messages.get(session_id, answer.draft.id):
+        item = answer.feedback[0]
+        current = batch.feedback.get(item.slot(session_id, stored.id))
+        draft = copy(answer.draft)
+        if current and current.value["createdAt"] == item.created_at:
+            draft.digest = stored.digest  # The row came from this store, which has more than the text.
+        return excerpt._replace(messages=[RecordedMessage(draft, answer.feedback)])
+    if not any(message.draft.is_answer for message in prompt):
+        return excerpt
+    # An earlier row may have brought an answer of this prompt. A copy of it would lack its rating.
+    await batch.flush()
+    query = "SELECT parent_id, digest, id FROM messages WHERE session_id = ? AND latest = 1 ORDER BY seq DESC"
+    children = {(parent_id, digest): id for parent_id, digest, id in await batch.sql.fetch(query, session_id)}
+    ids: dict[str, str] = {}
+    parent_id = None
+    for message in prompt:
+        if (parent_id := children.get((parent_id, message.draft.digest))) is None:
+            break
+        ids[message.draft.id] = parent_id
+    return await _renamed(batch, excerpt, ids)
+
+
+async def _renamed(batch: WriteBatch, conversation: Conversation, ids: dict[str, str]) -> Conversation:
+    if not ids:
+        return conversation
+    session_id, messages = conversation.session_id, []
+    for message in conversation.messages:
+        draft = copy(message.draft)
+        draft.id = ids.get(draft.id, draft.id)
+        draft.parent_id = draft.parent_id and ids.get(draft.parent_id, draft.parent_id)
+        messages.append(RecordedMessage(draft, message.feedback, message.is_root))
+    slots = [each.slot(session_id, message.draft.id) for message in messages for each in message.feedback]
+    await batch.load(Needs(session_id, list(ids.values()), slots))
+    return conversation._replace(messages=messages)

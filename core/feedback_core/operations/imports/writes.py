@@ -1,0 +1,119 @@
+"""Adding an imported conversation and its feedback, inside a store transaction."""
+
+import uuid
+from enum import StrEnum
+from typing import cast
+
+from feedback_core.formats.imports.conversations import Conversation, Kind
+from feedback_core.formats.imports.feedback import Recorded
+from feedback_core.model.changes import Origin
+from feedback_core.model.context import Context
+from feedback_core.model.errors import FeedbackError
+from feedback_core.model.items import Feedback, Slot
+from feedback_core.model.messages import Draft
+from feedback_core.model.placement import plan_append
+from feedback_core.model.results import Imported
+from feedback_core.model.rules import Request, decide
+from feedback_core.operations.conversations import append_needs, open_session, writable_session
+from feedback_core.operations.imports.matching import is_stored_as, matched
+from feedback_core.store.batch import Needs, WriteBatch
+from feedback_core.store.tables.sessions import SessionRow
+
+
+class IdTaken(FeedbackError):
+    """Appended, the record would have another conversation in its prompt."""
+
+
+class Skip(StrEnum):
+    """Why a rating or a review is not applied, in words that follow a number."""
+
+    REPEATED = "stored already"
+    OTHER_STORED = "whose answer has another"
+    DELETED = "whose answer had one that was deleted"
+    NOT_RATEABLE = "whose answer is stored without content"
+
+
+def needs_of(conversation: Conversation) -> Needs:
+    id, messages = conversation.session_id, conversation.messages
+    slots = [each.slot(id, message.draft.id) for message in messages for each in message.feedback]
+    return append_needs(id, [message.draft for message in messages])._replace(slots=slots)
+
+
+async def check_conversation(batch: WriteBatch, conversation: Conversation) -> Conversation:
+    """Raises the refusal that adding it would, or returns it with the ids that it is to have."""
+    conversation = await matched(batch, conversation)
+    _plan(batch, conversation)
+    return conversation
+
+
+async def add_conversation(batch: WriteBatch, conversation: Conversation, so_far: Imported) -> Imported:
+    """Adds what is new, and counts it on top of `so_far`."""
+    conversation = await matched(batch, conversation)
+    planned = _plan(batch, conversation)
+    known, context = batch.sessions.get(conversation.session_id), conversation.context
+    if known:  # The file may be older than what the session has been told since.
+        context = context if planned else Context(context.title, context.user_id)
+        context = context._replace(title=None) if known.title_digest else context
+    session, metadata = await open_session(batch, conversation.session_id, context)
+    for draft, parent_id in planned:
+        batch.messages.append(session, draft, parent_id, metadata)
+
+    ratings: list[Skip | None] = []
+    reviews: list[Skip | None] = []
+    new_ids = {draft.id for draft, _ in planned}
+    for message in conversation.messages:
+        for each in message.feedback:
+            slot = each.slot(session.id, message.draft.id)
+            skip = await _put(batch, session, slot, each, is_new=message.draft.id in new_ids)
+            (reviews if each.is_review else ratings).append(skip)
+    return so_far._replace(
+        sessions=so_far.sessions + (known is None),
+        messages=so_far.messages + len(planned),
+        ratings=so_far.ratings + ratings.count(None),
+        reviews=so_far.reviews + reviews.count(None),
+        skipped_ratings=(*so_far.skipped_ratings, *filter(None, ratings)),
+        # Our export repeats a review in each row of its answer.
+        skipped_reviews=(
+            *so_far.skipped_reviews,
+            *(skip for skip in reviews if skip and skip != Skip.REPEATED),
+        ),
+    )
+
+
+def _plan(batch: WriteBatch, conversation: Conversation) -> list[tuple[Draft, str | None]]:
+    """The messages that are new, each with its parent's id."""
+    id, messages = conversation.session_id, conversation.messages
+    known = writable_session(batch, id, conversation.context)
+    latest_id = known.latest_id if known else None
+    if conversation.kind is Kind.WHOLE and latest_id and not batch.messages.get(id, messages[0].draft.id):
+        raise IdTaken
+    planned = plan_append(
+        id,
+        [message.draft for message in messages],
+        latest_id,
+        lambda message_id: batch.messages.get(id, message_id) is not None,
+        lambda draft: is_stored_as(batch, id, draft),
+    )
+    roots = {message.draft.id for message in messages if message.is_root}
+    return [(draft, None if draft.id in roots else parent) for draft, parent in planned] if roots else planned
+
+
+async def _put(
+    batch: WriteBatch, session: SessionRow, slot: Slot, given: Recorded, is_new: bool
+) -> Skip | None:
+    """An import never overrules what people did here: it fills only a slot that was always empty."""
+    message, value = batch.messages.get(session.id, slot.message_id), given.value
+    if not (message and message.rateable):
+        return Skip.NOT_RATEABLE
+    if current := batch.feedback.get(slot):
+        is_same = all(current.value.get(name) == each for name, each in value.items())
+        return Skip.REPEATED if is_same else Skip.OTHER_STORED
+    if not is_new and await batch.log.mentions(slot):
+        return Skip.DELETED
+    created_at, updated_at = given.dates(message.created_at)
+    feedback = cast(
+        Feedback, decide(Request(slot, None, value), True, None, created_at, str(uuid.uuid4()))[0]
+    )
+    feedback["updatedAt"] = updated_at
+    batch.log_feedback(session, slot, feedback, Origin.IMPORT, given.actor, updated_at)
+    return None
