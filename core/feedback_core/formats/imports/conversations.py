@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from feedback_core.formats.imports.feedback import Recorded, RecordedItem
 from feedback_core.model.context import Context
-from feedback_core.model.items import Rating
+from feedback_core.model.items import RATINGS, Rating
 from feedback_core.model.messages import Draft, digest_of
+
+_THUMBS = {rating: RecordedItem(rating=rating) for rating in RATINGS}
 
 
 @dataclass(slots=True)
@@ -21,7 +23,7 @@ class RecordedMessage:
         """Gives it a shared item, unless it has one that agrees."""
         shared = [each for each in self.feedback if isinstance(each, RecordedItem) and not each.rater]
         if not shared:
-            self.feedback += (RecordedItem(rating=rating),)
+            self.feedback += (_THUMBS[rating],)
         elif shared[0].rating != rating:
             raise ValueError("the record's rating disagrees with its last message's `feedback`")
 

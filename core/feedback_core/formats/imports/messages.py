@@ -1,5 +1,6 @@
 """A record's messages: those of any SDK, with the keys that a file adds to them."""
 
+import re
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ _CONTENT_KEYS = frozenset({"content", "parts", "tool_calls", "reasoning_content"
 _READ_KEYS = _CONTENT_KEYS | (
     {"role", "tool_call_id", "id", "parentId", "model", "origin", "createdAt", "metadata", "feedback"}
 )
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _KEYS_TRIED = 16  # No format has more, and each try reads the message again.
 
 
@@ -38,6 +40,12 @@ class _Reviewed(BaseModel):
 def read_message(message: object, ignored: Ignored) -> RecordedMessage:
     if not isinstance(message, dict):
         raise ValueError("a message must be an object")
+    match message:
+        # Most messages are this plain, and the general reader takes three times as long over them.
+        case {"role": "user" | "assistant" as role, "content": str(text)} if len(message) == 2 and _is_whole(
+            text
+        ):
+            return RecordedMessage(Draft("", role, [{"type": "text", "text": text}]))
     if "role" in message:
         message["role"] = as_typed(message["role"])
     for key in ("id", "parentId"):
@@ -55,6 +63,11 @@ def read_message(message: object, ignored: Ignored) -> RecordedMessage:
             f"messages.{key}" for key in _unread(message, draft) if key != "review" or not has_review
         )
     return RecordedMessage(draft, feedback, is_root=message.get("parentId", "") is None)
+
+
+def _is_whole(text: str) -> bool:
+    """Whether it has something, and no byte that was not UTF-8."""
+    return bool(text) and (text.isascii() or not _SURROGATE.search(text))
 
 
 def _feedback(message: Json) -> tuple[Recorded, ...]:

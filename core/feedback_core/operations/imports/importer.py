@@ -19,11 +19,13 @@ from feedback_core.model.errors import (
 from feedback_core.model.results import Imported
 from feedback_core.operations.imports.matching import stored_by_first_release
 from feedback_core.operations.imports.writes import IdTaken, add_conversation, check_conversation, needs_of
+from feedback_core.store.batch import WriteBatch
 from feedback_core.store.store import Store
 
 MESSAGES_PER_STEP = 1000
 CHARACTERS_PER_STEP = 2 * 1024 * 1024
 _PAUSE_SECONDS = 0.005  # Between two parts of a record, for another process to take SQLite's write lock.
+_REFUSALS = (IdTaken, MessageConflict, ParentNotFound, UserConflict, SessionExternal, InvalidParam)
 
 
 class Record(NamedTuple):
@@ -33,6 +35,9 @@ class Record(NamedTuple):
     ignored: frozenset[str]
 
 
+Step = list[Record | Imported]  # Each record, or its fault.
+
+
 class Importer:
     def __init__(self, store: Store, file: TextIO, max_note_bytes: int) -> None:
         self._store, self._entries, self._max_note_bytes = store, read_entries(file), max_note_bytes
@@ -40,17 +45,21 @@ class Importer:
     async def import_some(self) -> list[Imported]:
         """Imports the next few records. The list is empty at the end of the file."""
         step = await asyncio.to_thread(self._read_step)
-        await self._prepare([each.conversation for each in step if isinstance(each, Record)])
-        ids = {id for each in step if isinstance(each, Record) and (id := each.conversation.released_id)}
-        released = await self._store.read(stored_by_first_release, ids) if ids else set()
-        return await asyncio.gather(*(self._import(each, released) for each in step))
+        conversations = [each.conversation for each in step if isinstance(each, Record)]
+        await self._prepare(conversations)
+        if ids := {each.released_id for each in conversations if each.released_id}:
+            released = await self._store.read(stored_by_first_release, ids)
+            step = [_as_released(each, released) if isinstance(each, Record) else each for each in step]
+        match step:
+            case [*others, Record() as last] if len(last.conversation.messages) > MESSAGES_PER_STEP:
+                return [*await self._add(others), await self._add_in_parts(last)]
+        return await self._add(step)
 
     async def _prepare(self, conversations: Sequence[Conversation]) -> None:
         """Called before a step is stored. A real import has nothing to do."""
 
-    def _read_step(self) -> list[Record | Imported]:
-        """Each record, or its fault."""
-        step: list[Record | Imported] = []
+    def _read_step(self) -> Step:
+        step: Step = []
         messages = characters = 0
         for entry in self._entries:
             step.append(record := self._read(entry))
@@ -69,46 +78,67 @@ class Importer:
             return _failed(entry, str(error))._replace(is_unknown=isinstance(error, UnknownRecord))
         return Record(entry.line, entry.number, conversation, frozenset(ignored))
 
-    async def _import(self, record: Record | Imported, released: set[str]) -> Imported:
-        if isinstance(record, Imported):
-            return record
-        if record.conversation.released_id in released:
-            record = _as_released(record)
-        conversation, outcome = record.conversation, Imported(record.line, ignored=record.ignored)
-        submit = self._store.writer.submit
+    async def _add(self, step: Step) -> list[Imported]:
+        faults = [each for each in step if isinstance(each, Imported)]
+        return faults if len(faults) == len(step) else await self._store.writer.submit_alone(_add_all, step)
+
+    async def _add_in_parts(self, record: Record) -> Imported:
+        """It is first checked whole, so that a bad record adds nothing, however long it is."""
+        submit, outcome = self._store.writer.submit, Imported(record.line, ignored=record.ignored)
         try:
-            if len(conversation.messages) <= MESSAGES_PER_STEP:
-                return await submit(needs_of(conversation), add_conversation, conversation, outcome)
-            # Checked whole, so that a bad record adds nothing, however long it is.
-            for part in _parts(await submit(needs_of(conversation), check_conversation, conversation)):
+            whole = await submit(needs_of(record.conversation), check_conversation, record.conversation)
+            for part in _parts(whole):
                 await asyncio.sleep(_PAUSE_SECONDS)
                 outcome = await submit(needs_of(part), add_conversation, part, outcome)
-            return outcome
-        except IdTaken:
-            fault = f"another conversation already has the id {conversation.session_id!r}"
-        except MessageConflict as refusal:
+        except _REFUSALS as refusal:
+            return _refused(record, refusal)
+        return outcome
+
+
+async def _add_all(batch: WriteBatch, step: Step) -> list[Imported]:
+    await batch.load(*(needs_of(each.conversation) for each in step if isinstance(each, Record)))
+    return [await _add_one(batch, each) if isinstance(each, Record) else each for each in step]
+
+
+async def _add_one(batch: WriteBatch, record: Record) -> Imported:
+    try:
+        return await add_conversation(
+            batch, record.conversation, Imported(record.line, ignored=record.ignored)
+        )
+    except _REFUSALS as refusal:
+        return _refused(record, refusal)
+
+
+def _refused(record: Record, refusal: Exception) -> Imported:
+    session_id = record.conversation.session_id
+    match refusal:
+        case IdTaken():
+            fault = f"another conversation already has the id {session_id!r}"
+        case MessageConflict():
             fault = f"the session already has another message with the id {refusal.details['messageId']!r}"
-        except ParentNotFound as refusal:
+        case ParentNotFound():
             fault = f"the parent of message {refusal.details['messageId']!r} is not in the session"
-        except UserConflict:
-            fault = f"the session {conversation.session_id!r} is another user's"
-        except SessionExternal:
+        case UserConflict():
+            fault = f"the session {session_id!r} is another user's"
+        case SessionExternal():
             fault = "the id is that of a dsh log, which cannot be extended"
-        except InvalidParam as error:
-            fault = f"{error.name}: {error}"
-        return _failed(record, fault)
+        case _:
+            fault = str(refusal)
+    return _failed(record, fault)
 
 
 def _failed(place: Entry | Record, fault: str) -> Imported:
     return Imported(place.line, fault=f"record {place.number}: {fault}" if place.number else fault)
 
 
-def _as_released(record: Record) -> Record:
-    """Release 0.1 stored this record without its context, which a second session would not mend."""
+def _as_released(record: Record, released: set[str]) -> Record:
+    """If release 0.1 stored it, without its context, a second session would count its ratings twice."""
     conversation, context = record.conversation, record.conversation.context
+    if not conversation.released_id or conversation.released_id not in released:
+        return record
     keys = {"userId": context.user_id, "metadata": context.metadata, "tools": context.tools}
     ignored = {f"{key} (of records that release 0.1 imported)" for key, value in keys.items() if value}
-    stored = conversation._replace(session_id=conversation.released_id or "", context=Context(context.title))
+    stored = conversation._replace(session_id=conversation.released_id, context=Context(context.title))
     return record._replace(conversation=stored, ignored=record.ignored | ignored)
 
 

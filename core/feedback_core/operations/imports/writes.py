@@ -36,7 +36,7 @@ class Skip(StrEnum):
 def needs_of(conversation: Conversation) -> Needs:
     id, messages = conversation.session_id, conversation.messages
     slots = [each.slot(id, message.draft.id) for message in messages for each in message.feedback]
-    return append_needs(id, [message.draft for message in messages])._replace(slots=slots)
+    return Needs(id, append_needs(id, [message.draft for message in messages]).messages, slots)
 
 
 async def check_conversation(batch: WriteBatch, conversation: Conversation) -> Conversation:
@@ -66,7 +66,9 @@ async def add_conversation(batch: WriteBatch, conversation: Conversation, so_far
             slot = each.slot(session.id, message.draft.id)
             skip = await _put(batch, session, slot, each, is_new=message.draft.id in new_ids)
             (reviews if each.is_review else ratings).append(skip)
-    return so_far._replace(
+    return Imported(
+        so_far.line,
+        ignored=so_far.ignored,
         sessions=so_far.sessions + (known is None),
         messages=so_far.messages + len(planned),
         ratings=so_far.ratings + ratings.count(None),

@@ -29,6 +29,8 @@ class Pair(Chat, Instruction):
 
     @staticmethod
     def matches(record: Json) -> bool:
+        if "chosen" not in record and "chosen_messages" not in record:
+            return False
         sides = (record.get(key, record.get(f"{key}_messages")) for key in ("chosen", "rejected"))
         is_rated_chat = "label" in record and ("messages" in record or "completion" in record)
         return all(isinstance(side, str | list | dict) for side in sides) and not is_rated_chat
