@@ -1,6 +1,7 @@
 """`import`: loads files of conversations into a store."""
 
 import asyncio
+import gc
 import gzip
 import io
 import os
@@ -32,7 +33,7 @@ _KEY_CHARACTERS = 100
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.store
 @options.max_note_bytes
-@click.option("--dry-run", is_flag=True, help="Only say what would be added, and what ignored.")
+@options.option("--dry-run", is_flag=True, help="Only say what would be added, and what ignored.")
 def command(files: tuple[str, ...], store: str, max_note_bytes: int, dry_run: bool) -> int:
     """Import conversations and their ratings. Importing twice adds nothing.
 
@@ -42,6 +43,7 @@ def command(files: tuple[str, ...], store: str, max_note_bytes: int, dry_run: bo
     for file in files:
         if file != _STDIN:
             Path(file).stat()  # A mistyped name stops the command before anything is imported.
+    gc.set_threshold(100_000)  # A step makes many objects and no cycles. Seeking those costs 8%.
     summary = asyncio.run(
         _import_all(files, (preview_import if dry_run else _for_real)(store, max_note_bytes))
     )

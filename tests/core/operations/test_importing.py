@@ -5,7 +5,9 @@ import pytest
 
 from feedback_core import Imported
 from feedback_core.formats.imports import files, json_files
-from tests.support import said, soon
+from feedback_core.operations.imports import importer
+from tests.support import said, soon, turns
+from tests.support.marks import both_stores
 
 RECORDS = [
     {
@@ -185,3 +187,56 @@ async def test_derived_ids_are_those_of_the_first_release(service):
         "1c78fe32624576f004b1dc030bc8ae1e",
         "151d48cf3d23c248",
     )
+
+
+@both_stores
+async def test_each_rating_that_is_not_applied_is_counted_with_its_reason(service):
+    ids = ("same", "changed", "deleted")
+    text = lines(*({"id": id, "messages": [said("a1")], "label": True} for id in ids))
+    await load(service, text)
+    await service.put("changed", "a1", "negative", if_version="*")
+    await service.delete("deleted", "a1", if_version="*")
+    assert [record.skipped_ratings for record in await load(service, text)] == [
+        ("stored already",),
+        ("whose answer has another",),
+        ("whose answer had one that was deleted",),
+    ]
+
+
+async def test_importing_again_does_not_bring_back_older_metadata(service):
+    text = lines({"id": "s", "messages": [said("u1")], "metadata": {"plan": "free"}})
+    await load(service, text)
+    await service.append("s", [], metadata={"plan": "paid"})
+    await load(service, text)
+    assert (await service.read("s"))["session"]["metadata"] == {"plan": "paid"}
+
+
+async def test_a_record_that_the_first_release_stored_without_its_context_adds_nothing(service):
+    await load(service, lines(RECORDS[0]))
+    await service._store.write(lambda sql: sql.fetch("UPDATE messages SET legacy = 1"))
+    [again] = await load(service, lines(RECORDS[0] | {"model": "m", "userId": "ann"}))
+    assert (again[1:5], again.ignored) == ((0, 0, 0, None), {"userId (of records that release 0.1 imported)"})
+
+
+async def test_a_step_ends_at_its_size_however_few_messages_it_has(service):
+    record = {"messages": [said("u1", "x" * importer.CHARACTERS_PER_STEP)]}
+    file = io.StringIO(lines(*[record] * 8))
+    await anext(service.import_file(file))
+    assert file.tell() < len(file.getvalue()) / 2
+
+
+@both_stores
+async def test_a_long_record_is_written_in_parts_but_whole_or_not_at_all(service, monkeypatch):
+    monkeypatch.setattr(importer, "MESSAGES_PER_STEP", 3)
+    chat, commits = turns(4), []
+    service._store.writer.on_commit = commits.append
+    [failed] = await load(service, lines({"id": "s", "messages": [*chat, said("a9", parentId="none")]}))
+    assert (bool(failed.fault), (await service.sessions())["sessions"]) == (True, [])
+
+    commits.clear()
+    assert await load(service, lines({"id": "s", "messages": chat, "label": True})) == [Imported(1, 1, 8, 1)]
+    assert len(commits) > 3
+    assert [each["parentId"] for each in (await service.read("s"))["messages"]] == [
+        None,
+        *(each["id"] for each in chat[:-1]),
+    ]

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pty
@@ -74,3 +75,42 @@ def test_a_terminal_gets_a_progress_bar(store, file):
     assert process.wait(TIMEOUT) == 0
     assert b"chats.jsonl" in shown
     assert b"100%" in shown
+
+
+def test_gzip_is_read_from_stdin_whatever_it_holds(store, tmp_path):
+    packed = tmp_path / "packed"
+    packed.write_bytes(gzip.compress("question;answer;rating\r\nÇa va?;Oui;👍\r\n".encode("utf-8-sig")))
+    with packed.open("rb") as stdin:
+        assert "2 messages, 1 rating." in run("import", "-", "--store", store, stdin=stdin).stdout
+
+
+def test_a_gzip_file_that_is_cut_short_keeps_its_first_records_and_says_so(store, file):
+    text = "\n".join(record(str(number), os.urandom(2000).hex()) for number in range(100))
+    file.write_bytes(gzip.compress(text.encode())[:-100])
+    done = run("import", file, "--store", store)
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"{file}:")
+    assert "the gzip data is damaged" in done.stderr
+    assert "added 0" not in done.stdout
+
+
+def test_a_dry_run_prints_the_summary_with_every_loss(store, file):
+    chat = {"id": "s", "messages": [said("a1", stars=1, review={"status": "open"})], "grade": "F"}
+    file.write_text(json.dumps([chat | {"label": label} for label in (True, True, False)]))
+    done = run("import", file, "--store", store, "--dry-run")
+    assert (done.returncode, done.stdout, done.stderr.splitlines()) == (
+        0,
+        "Read 3 records and would add 1 session, 1 message, 1 rating, 1 review.\n",
+        [
+            "2 ratings not applied: 1 stored already, 1 whose answer has another.",
+            "Ignored: grade, messages.stars.",
+        ],
+    )
+    assert not Path(store).exists()
+
+
+def test_a_file_in_no_known_shape_gets_a_few_lines(store):
+    done = run("import", "-", "--store", store, input='{"tree": [], "state": "done"}\n' * 500)
+    *named, rest = done.stderr.splitlines()
+    assert [line.endswith("this one has `tree`, `state`") for line in named] == [True] * 3
+    assert (done.returncode, rest) == (1, "stdin:4: 497 more records in no known shape, through line 500")

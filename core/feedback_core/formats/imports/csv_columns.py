@@ -12,8 +12,8 @@ _RATINGS: dict[str, Rating] = {
     **dict.fromkeys(("down", "thumbsdown", "thumbdown", "👎", "negative", "false", "0", "-1"), "negative"),
 }
 _HOW_TO_RATE = "a rating is up or down, 👍 or 👎, positive or negative, true or false, or 1 with 0 or -1"
-# Spaces and joiners, an emoji's variation and skin tone, a text cell's apostrophe, a plus sign, and `.0`.
-_DECORATION = re.compile(r"[\s_\ufe0f\U0001f3fb-\U0001f3ff]|(?<=[a-z])-|^['+]+|(?<=\d)[.,]0+$")
+# Spaces, an emoji's variation and skin tone, the hyphen of `thumbs-up`, and a text cell's apostrophe.
+_DECORATION = re.compile(r"[\s_\ufe0f\U0001f3fb-\U0001f3ff]|(?<=[bs])-|^'")
 
 _DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
 _PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
@@ -46,7 +46,10 @@ class RatingColumn:
 
 
 def _word(cell: str) -> str:
-    return _DECORATION.sub("", cell.strip().lower().replace("−", "-"))
+    word = _DECORATION.sub("", cell.strip().lower().replace("−", "-"))
+    with suppress(ValueError):
+        return f"{float(word.replace(',', '.')) + 0:g}"  # 1.0 and +1 are 1, and -0 is 0.
+    return word
 
 
 class DateColumn:

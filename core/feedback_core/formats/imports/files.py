@@ -35,5 +35,8 @@ def _entries(head: str, file: TextIO) -> Iterator[Entry]:
         yield from csv_entries(header, head, file)
     elif re.search(r'^\s?\{"', head, re.MULTILINE):  # JSON Lines whose first line is bad.
         yield from json_entries(head, file)
+    elif start := re.search(r"^[\[{]\s*[\n{]", head, re.MULTILINE):
+        line = head.count("\n", 0, start.start()) + 1
+        yield Entry(1, fault=f"not valid JSON (remove the text before line {line})")
     else:
         yield Entry(1, fault=f"the file is not JSON, and {describe_columns(head)}")

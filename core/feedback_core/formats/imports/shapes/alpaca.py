@@ -32,4 +32,6 @@ class Record(LabelledChat, Instruction):
         return "instruction" in record and "output" in record
 
     def conversation(self, ignored: Ignored) -> Conversation:
+        if not (self.instruction or self.input):
+            raise ValueError("`instruction` is empty")
         return self.labelled([*self.asked(), said("assistant", self.output)], ignored)
