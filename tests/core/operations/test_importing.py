@@ -203,6 +203,11 @@ async def test_each_rating_that_is_not_applied_is_counted_with_its_reason(servic
     ]
 
 
+async def test_a_bad_first_line_does_not_hide_the_records_after_it(service):
+    bad, *good = await load(service, f"Exported on Monday\n{LINES}")
+    assert ("not valid JSON" in bad.fault, [record.ratings for record in good]) == (True, [1, 1, 1])
+
+
 async def test_importing_again_does_not_bring_back_older_metadata(service):
     text = lines({"id": "s", "messages": [said("u1")], "metadata": {"plan": "free"}})
     await load(service, text)

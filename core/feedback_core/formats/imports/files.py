@@ -33,7 +33,7 @@ def _entries(head: str, file: TextIO) -> Iterator[Entry]:
         yield from json_entries(head, file)
     elif header := find_header(head):
         yield from csv_entries(header, head, file)
-    elif re.search(r'^\s?\{"', head, re.MULTILINE):  # JSON Lines whose first line is bad.
+    elif re.search(r'^\s?\{ *"', head, re.MULTILINE):  # JSON Lines whose first line is bad.
         yield from json_entries(head, file)
     elif start := re.search(r"^[\[{]\s*[\n{]", head, re.MULTILINE):
         line = head.count("\n", 0, start.start()) + 1

@@ -78,8 +78,9 @@ async def test_open_webuis_markup_is_not_the_models_words(load, service):
 
 async def test_an_answer_that_is_only_output_items_has_their_words(load, rated):
     output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "A"}]}]
-    await load(bare(said("u1", "Q"), answer("a1", "", output=output, annotation=DOWN)))
-    assert await rated() == [(["Q", "A"],)]
+    chats = [bare(said("u1", "Q"), answer("a1", text, output=output, annotation=DOWN)) for text in ("", "B")]
+    assert [record.ignored for record in await load(*chats)] == [set(), {"messages.output"}]
+    assert await rated() == [(["Q", "A"],), (["Q", "B"],)]
 
 
 async def test_a_question_with_a_file_makes_no_training_row(load, service):

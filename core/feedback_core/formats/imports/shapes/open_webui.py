@@ -60,6 +60,11 @@ class _Message(Part):
     timestamp: _Time | None = None
     annotation: _Annotation | None = None
 
+    def model_post_init(self, ignored: Ignored) -> None:
+        super().model_post_init(ignored)
+        if self.content and self.output:
+            ignored.add("messages.output")
+
     def recorded(self, key: str) -> RecordedMessage:
         model = self.selectedModelId or self.model
         return said(
@@ -74,7 +79,7 @@ class _Message(Part):
     def _blocks(self) -> list[Block]:
         if self.role == "assistant" and self.content:
             blocks = blocks_of(self.content)
-        elif self.output:
+        elif self.output and not self.content:
             blocks = [block for item in self.output for block in read_draft(item).content]
         else:
             blocks = [{"type": "text", "text": self.content or ""}]
