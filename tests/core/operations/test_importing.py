@@ -3,8 +3,11 @@ import json
 
 import pytest
 
-from feedback_core.formats.imports import files
-from tests.support import said, soon
+from feedback_core import Imported
+from feedback_core.formats.imports import files, json_files
+from feedback_core.operations.imports import importer
+from tests.support import said, soon, turns
+from tests.support.marks import both_stores
 
 RECORDS = [
     {
@@ -46,7 +49,7 @@ async def contents(service):
 
 
 async def test_each_shape_of_record_becomes_a_rated_session(service):
-    assert await load(service, LINES) == [(line, 1, 2, 1, None) for line in (1, 2, 3)]
+    assert await load(service, LINES) == [Imported(line, 1, 2, 1) for line in (1, 2, 3)]
     assert [row[1:] for row in await contents(service)] == [
         (None, "Some text", "negative", None),
         (None, "2+2?", "positive", None),
@@ -87,9 +90,10 @@ async def test_each_shape_of_record_becomes_a_rated_session(service):
     ],
 )
 async def test_a_file_saved_another_way_holds_the_same(service, saved, window, monkeypatch):
-    monkeypatch.setattr(files, "_READ_CHARACTERS", window)
-    assert [record[1:] for record in await load(service, saved)] == [(1, 2, 1, None)] * 3
-    assert [record[1:] for record in await load(service, LINES)] == [(0, 0, 0, None)] * 3
+    monkeypatch.setattr(files, "_HEAD_CHARACTERS", window)
+    monkeypatch.setattr(json_files, "_READ_CHARACTERS", window)
+    assert [record[1:5] for record in await load(service, saved)] == [(1, 2, 1, None)] * 3
+    assert [record[1:5] for record in await load(service, LINES)] == [(0, 0, 0, None)] * 3
 
 
 async def test_a_rating_that_was_retracted_or_changed_is_not_imported_again(service):
@@ -140,7 +144,7 @@ async def test_an_array_that_is_cut_short_keeps_its_whole_records_and_says_so(se
 
 
 async def test_a_record_past_the_limit_is_skipped_without_being_held(service, monkeypatch):
-    monkeypatch.setattr(files, "MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr(json_files, "MAX_RECORD_CHARACTERS", 1000)
     long, short = await load(service, lines({"messages": [said("a1", "x" * 200_000)]}, RECORDS[2]))
     assert "at most" in long.fault
     assert (short.line, short.ratings) == (2, 1)
@@ -155,7 +159,8 @@ async def test_a_conversation_that_has_grown_is_extended(service):
 
 
 async def test_faults_in_an_array_on_one_line_are_told_apart(service, monkeypatch):
-    monkeypatch.setattr(files, "_READ_CHARACTERS", 7)
+    monkeypatch.setattr(files, "_HEAD_CHARACTERS", 7)
+    monkeypatch.setattr(json_files, "_READ_CHARACTERS", 7)
     start = "\n" + json.dumps([*RECORDS, "text"])[:-1] + ', {"messages": '
     *_, bad, broken = await load(service, start + "nonsense}]")
     assert (bad.line, bad.fault) == (2, "record 4: a record must be an object")
@@ -182,3 +187,61 @@ async def test_derived_ids_are_those_of_the_first_release(service):
         "1c78fe32624576f004b1dc030bc8ae1e",
         "151d48cf3d23c248",
     )
+
+
+@both_stores
+async def test_each_rating_that_is_not_applied_is_counted_with_its_reason(service):
+    ids = ("same", "changed", "deleted")
+    text = lines(*({"id": id, "messages": [said("a1")], "label": True} for id in ids))
+    await load(service, text)
+    await service.put("changed", "a1", "negative", if_version="*")
+    await service.delete("deleted", "a1", if_version="*")
+    assert [record.skipped_ratings for record in await load(service, text)] == [
+        ("stored already",),
+        ("whose answer has another",),
+        ("whose answer had one that was deleted",),
+    ]
+
+
+async def test_a_bad_first_line_does_not_hide_the_records_after_it(service):
+    bad, *good = await load(service, f"Exported on Monday\n{LINES}")
+    assert ("not valid JSON" in bad.fault, [record.ratings for record in good]) == (True, [1, 1, 1])
+
+
+async def test_importing_again_does_not_bring_back_older_metadata(service):
+    text = lines({"id": "s", "messages": [said("u1")], "metadata": {"plan": "free"}})
+    await load(service, text)
+    await service.append("s", [], metadata={"plan": "paid"})
+    await load(service, text)
+    assert (await service.read("s"))["session"]["metadata"] == {"plan": "paid"}
+
+
+async def test_a_record_that_the_first_release_stored_without_its_context_adds_nothing(service):
+    await load(service, lines(RECORDS[0]))
+    await service._store.write(lambda sql: sql.fetch("UPDATE messages SET legacy = 1"))
+    [again] = await load(service, lines(RECORDS[0] | {"model": "m", "userId": "ann"}))
+    assert (again[1:5], again.ignored) == ((0, 0, 0, None), {"userId (of records that release 0.1 imported)"})
+
+
+async def test_a_step_ends_at_its_size_however_few_messages_it_has(service):
+    record = {"messages": [said("u1", "x" * importer.CHARACTERS_PER_STEP)]}
+    file = io.StringIO(lines(*[record] * 8))
+    await anext(service.import_file(file))
+    assert file.tell() < len(file.getvalue()) / 2
+
+
+@both_stores
+async def test_a_long_record_is_written_in_parts_but_whole_or_not_at_all(service, monkeypatch):
+    monkeypatch.setattr(importer, "MESSAGES_PER_STEP", 3)
+    chat, commits = turns(4), []
+    service._store.writer.on_commit = commits.append
+    [failed] = await load(service, lines({"id": "s", "messages": [*chat, said("a9", parentId="none")]}))
+    assert (bool(failed.fault), (await service.sessions())["sessions"]) == (True, [])
+
+    commits.clear()
+    assert await load(service, lines({"id": "s", "messages": chat, "label": True})) == [Imported(1, 1, 8, 1)]
+    assert len(commits) > 3
+    assert [each["parentId"] for each in (await service.read("s"))["messages"]] == [
+        None,
+        *(each["id"] for each in chat[:-1]),
+    ]

@@ -1,0 +1,53 @@
+"""Ids, words and times as people type them and other tools write them, and what to say of bad ones."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import BeforeValidator, PlainValidator, ValidationError
+
+from feedback_core.model.values import MAX_TIME, Id, Text, problems_of
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LIKELY_SECONDS = range(10**9, 10**11)  # As milliseconds, these would all be before 1974.
+
+
+def as_typed(value: object) -> object:
+    """Files are typed by people, who write `Assistant` and `Positive `."""
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def unix_ms(moment: datetime) -> int:
+    """A time with no zone is UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+
+
+def read_time(value: object) -> int:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            text = value.strip().upper()
+            is_number = re.fullmatch(r"[0-9]{10,}", text)
+            value = int(text) if is_number else unix_ms(datetime.fromisoformat(text))
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_TIME:
+        raise ValueError("must be Unix milliseconds, or an ISO 8601 time such as 2024-03-01T12:00Z")
+    if int(value) in _LIKELY_SECONDS:
+        raise ValueError(f"{value} looks like Unix seconds; give milliseconds or an ISO 8601 time")
+    return int(value)
+
+
+def describe(error: ValidationError) -> str:
+    """The place and the cause of its first problem."""
+    path, message = problems_of(error)[0].values()
+    if error.errors()[0]["type"] == "string_unicode":
+        message = "not whole UTF-8 text; was the file saved in another encoding?"
+    return f"{path}: {message}" if path else message
+
+
+AS_TYPED = BeforeValidator(as_typed)
+EMPTY_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)  # An empty cell or form field.
+
+LooseId = Annotated[Id, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+OptionalId = Annotated[LooseId | None, EMPTY_IS_NONE]
+OptionalText = Annotated[Text | None, EMPTY_IS_NONE]
+OptionalTime = Annotated[Annotated[int, PlainValidator(read_time)] | None, EMPTY_IS_NONE]
