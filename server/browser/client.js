@@ -1,8 +1,5 @@
-/** The browser module. Importing it defines <message-feedback>. Only these names are public. */
+/** The module that the gateway serves: the npm package's main entry, with that gateway as its default. */
 
-import { MessageFeedback } from "./element/message-feedback.js";
+import "./client/default-url.js"; // First, since elements that are in the page connect as they are defined.
 
-export { connect } from "./client/page.js";
-export { Refusal, RpcError } from "./client/errors.js";
-
-if (!customElements.get("message-feedback")) customElements.define("message-feedback", MessageFeedback);
+export * from "./index.js";

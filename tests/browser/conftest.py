@@ -12,6 +12,9 @@ from tests.support import TIMEOUT
 
 expect.set_options(timeout=TIMEOUT * 1000)
 
+collect_ignore = ["integrations"]  # They install and build things. `.ci/integrations` runs them.
+OUTAGE_LINES = ("WebSocket connection to", "Failed to load resource")
+
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def chromium():
@@ -62,7 +65,7 @@ async def relay(gateway):
 
 @pytest.fixture
 def outage():
-    """A test that kills the gateway asks for this, to excuse the browser's own line about the socket."""
+    """A test that takes a server down asks for this, to excuse the browser's own lines about it."""
 
 
 @async_fixture
@@ -71,7 +74,7 @@ async def browser(request, chromium, gateway):
     errors = []
 
     def logged(message):
-        is_excused = "outage" in request.fixturenames and message.text.startswith("WebSocket connection to")
+        is_excused = "outage" in request.fixturenames and message.text.startswith(OUTAGE_LINES)
         if message.type == "error" and not is_excused:
             errors.append(message.text)
 
@@ -123,6 +126,12 @@ def open_thumbs(open_host):
 @async_fixture
 async def thumbs(open_thumbs):
     return await open_thumbs()
+
+
+@async_fixture
+async def relayed(open_thumbs, relay):
+    """Thumbs whose frames pass through the relay."""
+    return await open_thumbs(via=relay)
 
 
 @pytest.fixture

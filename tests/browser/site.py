@@ -25,6 +25,7 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {}  # For each path, its text or a function that gives it.
+        self.statuses = {}  # For each path that does not answer 200.
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02]).start()
@@ -45,7 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         content = self.server.files.get(path, "")
         text = content() if callable(content) else content
-        self.send_response(200)
+        self.send_response(self.server.statuses.get(path, 200))
         self.send_header("Content-Type", f"{mimetypes.guess_type(path)[0] or 'text/plain'}; charset=utf-8")
         self.send_header("Content-Security-Policy", policy_for(text))
         self.end_headers()

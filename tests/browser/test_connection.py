@@ -18,7 +18,7 @@ async def failure_of(page, call):
 
 async def test_the_module_exports_only_its_public_names(open_host):
     page = await open_host()
-    assert await page.evaluate("Object.keys(module)") == ["Refusal", "RpcError", "connect"]
+    assert await page.evaluate("Object.keys(module)") == ["Refusal", "RpcError", "connect", "setWords"]
 
 
 async def test_elements_share_one_socket_and_a_feed_ends_with_its_last_element(open_host, relay):

@@ -2,29 +2,24 @@
 
 import asyncio
 import random
+import time
 
 import pytest
 from playwright.async_api import expect
 
 from tests.browser.chromium import async_fixture, in_browser_loop
 from tests.browser.relay import is_call_of, is_event, is_reply
-from tests.browser.views import SESSION, Thumbs, tag
+from tests.browser.views import PUT, SESSION, Thumbs, caught_up, tag
 from tests.support import eventually, said
 
 pytestmark = in_browser_loop
 
-PUT = "messageFeedback.put"
 RATINGS = ["positive", "negative"]
 
 
 @async_fixture
-async def thumbs(open_thumbs, relay):
-    return await open_thumbs(via=relay)
-
-
-async def caught_up(thumbs):
-    """Returns once the page has read every frame that the relay has passed on."""
-    await thumbs.page.evaluate("client.call('gateway.info')")
+async def thumbs(relayed):
+    return relayed
 
 
 @async_fixture
@@ -52,7 +47,7 @@ async def test_replies_that_are_ahead_of_their_events_do_not_flicker_or_conflict
     await relay.holding(3)
     for _ in range(3):
         await relay.release(1)
-        await caught_up(thumbs)
+        await caught_up(thumbs.page)
         await thumbs.shows("negative")
 
     await relay.release()
@@ -158,7 +153,7 @@ async def test_a_note_that_is_cancelled_after_a_failed_save_is_not_offered_again
     await thumbs.save.click()
     await expect(thumbs.status).to_contain_text("Not saved.")
     await thumbs.cancel.click()
-    await expect(thumbs.status).to_be_empty()
+    await expect(thumbs.status).to_have_text("Draft discarded.")
     await expect(thumbs.retry).to_be_hidden()
 
 
@@ -169,7 +164,7 @@ async def test_a_note_on_its_way_can_be_closed_but_not_cancelled(thumbs, relay):
     relay.hold(is_call_of(PUT))
     await thumbs.save.click()
     await expect(thumbs.cancel).to_be_hidden()
-    await thumbs.element.get_by_role("button", name="Close").click()
+    await thumbs.close.click()
     await expect(thumbs.note).to_be_hidden()
     await expect(thumbs.status).to_have_text("Saving…")
 
@@ -297,18 +292,80 @@ async def test_a_click_that_is_undone_before_its_message_is_ingested_is_no_failu
     await thumbs.shows(None)
 
 
+async def pass_time(page, seconds):
+    """Moves the page's clock on, in steps that leave the gateway time to answer its probes."""
+    for _ in range(seconds // 5):
+        await page.clock.fast_forward(5000)
+        await caught_up(page)
+
+
+async def test_a_click_waits_minutes_for_its_message_to_be_ingested(browser, open_host, stored):
+    await browser.clock.install()
+    thumbs = Thumbs(await open_host(tag("a9")))
+    await thumbs.up.click()
+    await pass_time(thumbs.page, 180)
+    await expect(thumbs.status).to_have_text("Saving…")
+    await stored.client.append(SESSION, [said("a9")])
+    await thumbs.shows("positive")
+
+
 async def test_a_message_that_never_comes_is_given_up_on(browser, open_host):
     await browser.clock.install()
     thumbs = Thumbs(await open_host(tag("a9")))
     await thumbs.up.click()
-
-    async def has_failed():
-        await browser.clock.run_for(1000)
-        return await thumbs.retry.is_visible()
-
-    await eventually(has_failed)
+    await pass_time(thumbs.page, 10)
+    await browser.clock.set_system_time(time.time() + 3600)
     await expect(thumbs.status).to_have_text("Not saved. The message was not found, or cannot be rated.")
     await thumbs.shows(None)
+
+
+async def test_a_click_that_waits_stays_with_its_message_when_the_id_changes_and_says_so(open_host, stored):
+    thumbs = Thumbs(await open_host(tag("a9")))
+    await thumbs.down.click()
+    await thumbs.set_attribute("message-id", "a2")
+    await expect(thumbs.status).to_have_text("Your rating of the previous answer is not saved yet.")
+    await thumbs.shows(None)
+
+    await stored.client.append(SESSION, [said("a9")])
+    await expect(thumbs.status).to_be_empty()
+    assert (await stored.history("a9"), await stored.history("a2")) == (["negative"], [])
+
+
+async def test_a_click_that_fails_after_the_id_has_changed_is_reported(thumbs, relay):
+    await thumbs.set_attribute("message-id", "a9")
+    await thumbs.down.click()
+    await thumbs.set_attribute("message-id", "a2")
+    relay.fail_next(PUT, -32011)
+    await expect(thumbs.status).to_have_text("Your rating of the previous answer was not saved.")
+    await thumbs.down.click()
+    await expect(thumbs.status).to_have_text("Saved")
+
+
+@pytest.mark.parametrize(
+    ("call", "outcome"),
+    [
+        ("set('a2', {rating: 'negative'})", "negative"),
+        ("toggle('a2', 'negative')", "negative"),
+        ("set('a2', null)", None),
+    ],
+)
+async def test_a_save_with_no_watch_replaces_what_is_stored(open_host, stored, call, outcome):
+    await stored.put("positive")
+    page = await open_host()
+    assert await page.evaluate(f"client.session('{SESSION}').{call}") is True
+    assert await stored.history() == ["positive", outcome]
+
+
+async def test_an_event_of_an_unknown_type_is_ignored(thumbs, relay, stored):
+    await stored.put("positive")
+    await thumbs.shows("positive")
+    relay.hold(is_event)
+    await stored.delete()
+    await relay.holding()
+    relay.held[0][1]["params"]["event"]["type"] = "something/new"
+    await relay.release()
+    await caught_up(thumbs.page)
+    await thumbs.shows("positive")
 
 
 async def test_an_erased_session_clears_the_thumbs_and_is_followed_when_it_returns(open_thumbs, stored):

@@ -8,12 +8,13 @@ from playwright.async_api import expect
 from feedback_gateway.tokens import mint_token
 from tests.browser.chromium import async_fixture, in_browser_loop
 from tests.browser.relay import is_call_of
-from tests.browser.views import SESSION, Thumbs, reaches_state, tag
+from tests.browser.views import PUT, SESSION, STORED_NOTE, Thumbs, reaches_state, tag
 from tests.support import SECRET, eventually
 
 pytestmark = in_browser_loop
 
-FETCHED = "{token: async () => (await fetch('/token')).text()}"
+FETCHED = "{token: () => fetch('/token')}"
+FETCHED_TEXT = "{token: async () => (await fetch('/token')).text()}"
 
 
 def token(scopes=("rate",), sessions=(SESSION,), sub="rater", **options):
@@ -34,13 +35,11 @@ async def client(gateway, open_client):
     return await open_client(gateway, token=token(["rate", "review"], "*", "backend"))
 
 
-async def test_a_token_is_renewed_on_the_same_socket_before_it_expires(
-    browser, open_thumbs, site, relay, stored
-):
+async def test_a_token_is_renewed_on_the_same_socket_before_it_expires(browser, open_thumbs, site, relay):
     await browser.clock.install()
-    site.files["/token"] = token(sub="first", ttl=100)
+    site.files["/token"] = token(ttl=100)
     thumbs = await open_thumbs(options=FETCHED, via=relay)
-    site.files["/token"] = token(sub="second")
+    site.files["/token"] = token(sessions="*")
 
     async def is_renewed():
         await browser.clock.run_for(5000)
@@ -50,7 +49,7 @@ async def test_a_token_is_renewed_on_the_same_socket_before_it_expires(
     await eventually(is_renewed)
     await thumbs.up.click()
     await thumbs.shows("positive")
-    assert [change["actor"] async for change in stored.client.history(SESSION, "a2")] == ["second"]
+    await thumbs.page.evaluate("client.call('messageFeedback.list', {sessionId: 'demo-summary'})")
     assert relay.connections == 1
 
 
@@ -75,7 +74,7 @@ async def test_a_token_function_that_throws_is_asked_again(open_thumbs):
     await thumbs.shows("positive")
 
 
-@pytest.mark.parametrize("options", ["{}", fixed("junk"), "{token: () => 'junk'}"])
+@pytest.mark.parametrize("options", ["{}", fixed("junk"), "{token: () => null}"])
 async def test_a_click_without_a_good_token_says_so_and_works_once_there_is_one(open_host, options):
     thumbs = Thumbs(await open_host(tag(), options, state="unauthorized"))
     await thumbs.up.click()
@@ -85,6 +84,86 @@ async def test_a_click_without_a_good_token_says_so_and_works_once_there_is_one(
     await thumbs.page.evaluate(f"void module.connect({fixed(token())})")
     await thumbs.retry.click()
     await thumbs.shows("positive")
+
+
+async def test_a_click_waits_while_the_token_route_fails(outage, open_host, site):
+    site.files["/token"], site.statuses["/token"] = "<h1>Bad Gateway</h1>", 502
+    thumbs = Thumbs(await open_host(tag(), FETCHED, state="offline"))
+    await thumbs.up.click()
+    await expect(thumbs.status).to_have_text("Not saved yet. Waiting for the connection…")
+    site.files["/token"], site.statuses["/token"] = token(), 200
+    await thumbs.shows("positive")
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [(FETCHED, 401, "You are not signed in."), (FETCHED_TEXT, 502, "Your sign-in could not be checked.")],
+)
+async def test_try_again_asks_the_token_route_at_once(outage, open_host, site, relay, options, status, cause):
+    site.files["/token"], site.statuses["/token"] = "<h1>An error. No token.</h1>", status
+    thumbs = Thumbs(await open_host(tag(), options, via=relay, state="unauthorized"))
+    # From here on, the client's own attempts are too far apart to help.
+    await thumbs.page.evaluate("""() => {
+        const set = setTimeout;
+        window.setTimeout = (action, ms) => set(action, ms ? 1e9 : 0);
+    }""")
+    await thumbs.up.click()
+    await expect(thumbs.status).to_have_text(f"Not saved. {cause}")
+    assert relay.params_of("auth.login") == []
+
+    site.files["/token"], site.statuses["/token"] = token(), 200
+    await thumbs.retry.click()
+    await thumbs.shows("positive")
+
+
+@pytest.mark.parametrize(
+    "next_token",
+    ["null", "'{}'", "() => '{}'"],
+    ids=["signing out", "another user's token", "another user's function"],
+)
+async def test_nothing_of_one_user_is_left_for_the_next(open_thumbs, relay, stored, next_token):
+    writer = await open_thumbs(options=fixed(token()), via=relay)
+    page, noted = writer.page, Thumbs(writer.page, 1)
+    await noted.start_note("Closed and private")
+    await noted.note.press("Escape")
+    relay.hold(is_call_of(PUT))
+    await writer.down.click()
+    await writer.start_note("Open and private")
+    await relay.holding()
+    relay.lose_held()
+
+    other = token(sub="other", sessions=["another"])
+    await page.evaluate(f"void module.connect({{token: {next_token.format(other)}}})")
+    for thumbs in (writer, noted):
+        await thumbs.shows(None)
+        await expect(thumbs.element.locator("textarea")).to_have_value("")
+        await expect(thumbs.element.locator("[part=reason]")).to_have_text("")
+        await expect(thumbs.status).to_be_empty()
+        await expect(thumbs.show_draft).to_be_hidden()
+
+    await page.evaluate(f"void module.connect({fixed(token(sub='third'))})")
+    await noted.note_button.click()
+    await expect(noted.note).to_have_value(STORED_NOTE)
+    assert await stored.history() == []
+
+
+async def test_a_renewal_as_another_user_drops_what_the_first_could_see(browser, open_thumbs, site):
+    await browser.clock.install()
+    site.files["/token"] = token(ttl=100)
+    thumbs = await open_thumbs("a1", options=FETCHED)
+    site.files["/token"] = token(sub="other", sessions=["another"])
+    await browser.clock.fast_forward(80_000)
+    await thumbs.shows(None)
+    await thumbs.down.click()
+    await expect(thumbs.status).to_have_text("Not saved. You do not have permission.")
+    await thumbs.shows(None)
+
+
+async def test_a_new_token_for_the_same_user_keeps_their_draft(open_thumbs):
+    thumbs = await open_thumbs("a1", options=fixed(token()))
+    await thumbs.start_note("Still mine")
+    await thumbs.page.evaluate(f"module.connect({fixed(token(sessions='*'))}).call('gateway.info')")
+    await expect(thumbs.note).to_have_value("Still mine")
 
 
 async def test_a_session_beyond_the_token_is_refused_until_a_wider_one_comes(open_host):

@@ -5,6 +5,8 @@ from playwright.async_api import expect
 from tests.support import eventually
 
 SESSION = "demo-bread"  # Its answer a1 is rated, with a note. a2 and a3 are not.
+STORED_NOTE = "Checking the starter was the missing step."
+PUT = "messageFeedback.put"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -17,6 +19,11 @@ async def reaches_state(page, state):
         return await page.evaluate("window.client?.state") == state
 
     await eventually(is_there)
+
+
+async def caught_up(page):
+    """Returns once the page has read every frame that the relay has passed on."""
+    await page.evaluate("client.call('gateway.info')")
 
 
 class Thumbs:
@@ -32,6 +39,9 @@ class Thumbs:
         self.category = element.get_by_role("combobox", name="Category")
         self.save = element.get_by_role("button", name="Save")
         self.cancel = element.get_by_role("button", name="Cancel")
+        self.close = element.get_by_role("button", name="Close")
+        self.undo = element.get_by_role("button", name="Undo")
+        self.show_draft = element.get_by_role("button", name="Show draft")
         self.retry = element.get_by_role("button", name="Try again")
         self.status = element.get_by_role("status")
         self.reason = element.locator("[part=reason]:visible")
@@ -44,6 +54,9 @@ class Thumbs:
     async def start_note(self, text):
         await self.note_button.click()
         await self.note.fill(text)
+
+    async def set_attribute(self, name, value):
+        await self.element.evaluate("(e, [name, value]) => e.setAttribute(name, value)", [name, value])
 
 
 class Dashboard:

@@ -1,18 +1,17 @@
 /**
  * Calls that outlive any one socket.
  *
- * Events: `statechange`; `stallchange`; `login`, when a new socket or a new token is ready; and
- * `change`, whose `detail` is a pushed change.
+ * Events: `statechange`; `stallchange`; `login`, when a new socket or a new token is ready;
+ * `userchange`, when the user signs out or a token names another; and `change`, whose `detail` is
+ * a pushed change.
  */
 
-/** @import { Token } from "./login.js" */
+/** @import { State, Token } from "../types/index.js" */
 /** @import { Info } from "./types.js" */
-import { Code, hasCode, LinkLost, RpcError } from "./errors.js";
-import { keepRenewing, logIn } from "./login.js";
+import { Code, hasCode, LinkLost } from "./errors.js";
+import { freshToken, keepRenewing, subjectOf } from "./login.js";
 import { Socket } from "./socket.js";
-import { backoff, nextEvent, onWake, sleep } from "./waiting.js";
-
-/** @typedef {"connecting" | "online" | "offline" | "unauthorized" | "closed"} State */
+import { backoff, nextEvent, sleep, sleepUnlessWoken } from "./waiting.js";
 
 const STALLED_AFTER_FAILURES = 3;
 
@@ -25,6 +24,12 @@ export class Channel extends EventTarget {
   #socket;
   #run = new AbortController();
   #stalledCalls = 0;
+  /** @type {{url: URL, token: Token | undefined} | undefined} As last given to `open`. */
+  settings;
+  /** @type {string | undefined} The subject of the latest token. */
+  #user;
+  /** @type {unknown} Why the state is `unauthorized`. */
+  #loginError;
 
   /** Whether storage keeps failing a call that is still being sent again. */
   get stalled() {
@@ -37,8 +42,17 @@ export class Channel extends EventTarget {
    * @param {Token} [token]
    */
   open(url, token) {
+    this.settings = { url, token };
     this.#stop("connecting");
     this.#keepConnected(url, token, this.#run.signal);
+    if (!token) this.#setUser(undefined);
+    else if (typeof token === "string") this.#setUser(subjectOf(token) ?? this.#user);
+  }
+
+  /** After a refused login, asks the token function again now, without waiting out the backoff. */
+  retryLogin() {
+    if (this.state === "unauthorized" && typeof this.settings?.token === "function")
+      this.open(this.settings.url, this.settings.token);
   }
 
   close() {
@@ -98,8 +112,7 @@ export class Channel extends EventTarget {
   /** Null while one is worth waiting for. */
   #usableSocket() {
     if (this.state === "closed") throw new Error("The client is closed");
-    if (this.state === "unauthorized")
-      throw new RpcError({ code: Code.NOT_LOGGED_IN, message: "The token is missing, bad or expired" });
+    if (this.state === "unauthorized") throw this.#loginError;
     return this.state === "online" && this.#socket?.signal.aborted === false ? this.#socket : null;
   }
 
@@ -121,6 +134,7 @@ export class Channel extends EventTarget {
         await nextEvent(socket.signal, "abort", signal);
       } catch (error) {
         refused = hasCode(error, Code.NOT_LOGGED_IN);
+        if (refused) this.#loginError = error;
         if (!(error instanceof LinkLost)) console.warn("Feedback Gateway: could not log in.", error);
       }
       socket.drop();
@@ -139,11 +153,36 @@ export class Channel extends EventTarget {
     const announce = () => this.dispatchEvent(new Event("login"));
     this.info = await socket.request("gateway.info");
     if (this.info?.authRequired) {
-      const expiresAt = await logIn(socket, token);
-      if (typeof token === "function") keepRenewing(socket, token, expiresAt, announce);
+      const expiresAt = await this.#logIn(socket, token);
+      const renew = async () => {
+        const renewedUntil = await this.#logIn(socket, token);
+        announce();
+        return renewedUntil;
+      };
+      if (typeof token === "function") keepRenewing(socket, expiresAt, renew);
     }
     this.#become("online");
     announce();
+  }
+
+  /**
+   * @param {Socket} socket
+   * @param {Token | undefined} token
+   * @returns {Promise<number>} When the login expires.
+   */
+  async #logIn(socket, token) {
+    const fresh = await freshToken(token, socket.signal);
+    this.#setUser(subjectOf(fresh) ?? this.#user);
+    return (await socket.request("auth.login", { token: fresh })).expiresAt;
+  }
+
+  /** @param {string | undefined} user */
+  #setUser(user) {
+    const hasChanged = this.#user !== undefined && user !== this.#user;
+    this.#user = user;
+    if (!hasChanged) return;
+    if (this.state === "online") this.#socket?.drop(); // It would still answer as the user before.
+    this.dispatchEvent(new Event("userchange"));
   }
 
   /** @param {State} state */
@@ -160,15 +199,4 @@ export class Channel extends EventTarget {
     this.state = state;
     this.dispatchEvent(new Event("statechange"));
   }
-}
-
-/**
- * @param {number} ms
- * @param {AbortSignal} signal
- */
-async function sleepUnlessWoken(ms, signal) {
-  const woken = new AbortController();
-  onWake(() => woken.abort(), woken.signal);
-  await sleep(ms, AbortSignal.any([signal, woken.signal]));
-  woken.abort();
 }

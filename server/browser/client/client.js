@@ -1,4 +1,4 @@
-/** What a page holds of its connection. It fires `statechange` and `stallchange`. */
+/** What a page holds of its connection. It fires `statechange`, `stallchange` and `userchange`. */
 
 /** @import { Channel } from "./channel.js" */
 /** @import { FeedListener } from "./feed.js" */
@@ -16,7 +16,8 @@ export class Client extends EventTarget {
   constructor(channel) {
     super();
     this.#channel = channel;
-    for (const type of ["statechange", "stallchange"])
+    channel.addEventListener("userchange", () => this.#sessions.forEach((session) => session.forget()));
+    for (const type of ["statechange", "stallchange", "userchange"])
       channel.addEventListener(type, () => this.dispatchEvent(new Event(type)));
   }
 

@@ -1,47 +1,75 @@
-/** Logging a socket in, and keeping it so. */
+/** Getting a token, logging a socket in with it, and keeping it logged in. */
 
 /** @import { Socket } from "./socket.js" */
+/** @import { Token } from "../types/index.js" */
 import { Code, LinkLost, RpcError } from "./errors.js";
 import { nextEvent, sleep } from "./waiting.js";
 
-/** @typedef {string | (() => string | Promise<string>)} Token */
+/** The `data.reason` of a -32001 for text that is no JWT, such as a proxy's error page. */
+export const NOT_A_TOKEN = "not-a-token";
 
 const RENEW_AT = 0.75; // Of the time that the token has left.
 const SHORTEST_WAIT_MS = 250;
 
 /**
- * @param {Socket} socket
- * @param {Token | undefined} token
- * @returns {Promise<number>} When the login expires.
+ * Whose token it is, unverified. Undefined if the text is no JWT.
+ * @param {string} token
+ * @returns {string | undefined}
  */
-export async function logIn(socket, token) {
-  if (!token) throw new RpcError({ code: Code.NOT_LOGGED_IN, message: "The gateway needs a token" });
-  // A token function that hangs must not outlast the socket.
+export function subjectOf(token) {
+  try {
+    const [, claims = ""] = token.split(".");
+    return String(JSON.parse(atob(claims.replaceAll("-", "+").replaceAll("_", "/"))).sub);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * The token to log in with now. It throws -32001 if there is none, and any other error if asking failed.
+ * @param {Token | undefined} token
+ * @param {AbortSignal} signal Ends the wait for a function that hangs.
+ */
+export async function freshToken(token, signal) {
   const ended = new AbortController();
-  const fresh = await Promise.race([
-    typeof token === "function" ? token() : token,
-    nextEvent(socket.signal, "abort", ended.signal),
+  const text = await Promise.race([
+    typeof token === "function" ? ask(token) : token,
+    nextEvent(signal, "abort", ended.signal),
   ]).finally(() => ended.abort());
-  // One that was read from a file or a command ends in a newline.
-  const trimmed = typeof fresh === "string" ? fresh.trim() : fresh;
-  return (await socket.request("auth.login", { token: trimmed })).expiresAt;
+  signal.throwIfAborted();
+  if (typeof text !== "string")
+    throw new RpcError({ code: Code.NOT_LOGGED_IN, message: "The gateway needs a token" });
+  return text.trim(); // One that was read from a file or a command ends in a newline.
+}
+
+/** @param {Exclude<Token, string>} getToken */
+async function ask(getToken) {
+  let answer = await getToken();
+  if (answer instanceof Response) {
+    if (answer.status === 401 || answer.status === 403) return null;
+    if (!answer.ok) throw new Error(`The token route answered ${answer.status}`);
+    answer = await answer.text();
+  }
+  if (typeof answer === "string" && subjectOf(answer) === undefined) {
+    const message = "The token function gave text that is not a JWT";
+    throw new RpcError({ code: Code.NOT_LOGGED_IN, message, data: { reason: NOT_A_TOKEN } });
+  }
+  return answer;
 }
 
 /**
  * Logs in again before each token expires. If that fails to the end, or this device's clock is far
  * off, the gateway closes the socket, and the next one starts with a fresh token.
  * @param {Socket} socket
- * @param {Token} token
  * @param {number} expiresAt
- * @param {() => void} onRenewed
+ * @param {() => Promise<number>} renew Logs in, and gives the new expiry.
  */
-export async function keepRenewing(socket, token, expiresAt, onRenewed) {
+export async function keepRenewing(socket, expiresAt, renew) {
   while (expiresAt > Date.now()) {
     await sleep(Math.max((expiresAt - Date.now()) * RENEW_AT, SHORTEST_WAIT_MS), socket.signal);
     if (socket.signal.aborted) return;
     try {
-      expiresAt = await logIn(socket, token);
-      onRenewed();
+      expiresAt = await renew();
     } catch (error) {
       if (!(error instanceof LinkLost)) console.warn("Feedback Gateway: could not renew the token.", error);
     }

@@ -2,39 +2,12 @@
 
 /** @import { Channel } from "./channel.js" */
 /** @import { Change, Item, Rating, Value } from "./types.js" */
-import { Refusal } from "./errors.js";
+import { conflictWith, Entry } from "./entry.js";
 import { Feed } from "./feed.js";
-import { StoredItem, versionOf } from "./stored-item.js";
-import { normalValue, sameValue, write } from "./write.js";
-
-/**
- * @typedef {object} MessageState
- * @property {Item | null} item What is stored.
- * @property {Value | null} value What to show: the value being saved, or else the item.
- * @property {boolean} saving
- * @property {{error: unknown, value: Value | null} | null} failure The last save, if it failed.
- */
-
-class Entry {
-  stored = new StoredItem();
-  /** @type {Value | null} The latest that was asked for. */
-  wanted = null;
-  isFromClick = false;
-  /** @type {Promise<boolean> | null} */
-  saving = null;
-  /** @type {MessageState["failure"]} */
-  failure = null;
-  /** @type {string | null} The version that the failed save built on. */
-  failedOver = null;
-
-  /** Once a newer item says all that the failed save did, a retry could only wipe that item's reason. */
-  dropMootFailure() {
-    const { item } = this.stored;
-    if (!this.failure || versionOf(item) === this.failedOver) return;
-    const { value } = this.failure;
-    if (sameValue(value, item) || sameValue(value, item && { rating: item.rating })) this.failure = null;
-  }
-}
+import { versionOf } from "./stored-item.js";
+import { sameValue } from "./value.js";
+import { nextEvent } from "./waiting.js";
+import { write } from "./write.js";
 
 export class Session {
   #channel;
@@ -45,8 +18,10 @@ export class Session {
   #watchers = new Set();
   /** @type {Feed | null} Open while anything watches or is being saved. */
   #feed = null;
-  /** @type {PromiseWithResolvers<void> | null} Until the feed's first answer. */
+  /** @type {AbortController | null} Until the feed's first answer, which aborts it. */
   #loading = null;
+  /** Aborts when the user changes, so that one user's saves are never sent as the next. */
+  #user = new AbortController();
 
   /**
    * @param {Channel} channel
@@ -68,26 +43,22 @@ export class Session {
     this.#open();
     return () => {
       this.#watchers.delete(watcher);
-      setTimeout(() => this.#closeIfUnused()); // An element that is only being moved comes back first.
+      this.#closeSoonIfUnused();
     };
   }
 
-  /**
-   * @param {string} messageId
-   * @returns {MessageState}
-   */
+  /** @param {string} messageId */
   get(messageId) {
-    const { stored, wanted, saving, failure } = this.#entry(messageId);
-    return { item: stored.item, value: saving ? wanted : stored.item, saving: saving !== null, failure };
+    return this.#entry(messageId).state;
   }
 
   /**
-   * A click on a thumb: it rates, or retracts the same rating. The other thumb's reason is dropped.
+   * A click on a thumb: it rates, or retracts the same rating. `get` then has any reason as `removed`.
    * @param {string} messageId
    * @param {Rating} rating
    */
   toggle(messageId, rating) {
-    return this.#want(messageId, this.get(messageId).value?.rating === rating ? null : { rating }, true);
+    return this.#want(messageId, this.#entry(messageId).toggled(rating), true);
   }
 
   /**
@@ -100,16 +71,25 @@ export class Session {
     return this.#want(messageId, value, false);
   }
 
+  /** Drops all that was read or is being saved, and reads afresh. The client calls it when the user changes. */
+  forget() {
+    this.#user.abort();
+    this.#user = new AbortController();
+    this.#entries.clear();
+    this.#close();
+    if (this.#watchers.size) this.#open();
+    this.#announce();
+  }
+
   /**
    * @param {string} messageId
    * @param {Value | null} value
    * @param {boolean} isFromClick
    */
   #want(messageId, value, isFromClick) {
+    this.#channel.retryLogin();
     const entry = this.#entry(messageId);
-    entry.wanted = normalValue(value);
-    entry.isFromClick = isFromClick;
-    entry.failure = null;
+    entry.want(value, isFromClick);
     const saving = (entry.saving ??= this.#save(messageId, entry));
     this.#announce();
     return saving;
@@ -120,42 +100,45 @@ export class Session {
    * @param {Entry} entry
    */
   async #save(messageId, entry) {
-    const stopWatching = this.watch(() => {});
+    const { signal } = this.#user;
+    const isWatched = this.#watchers.size > 0;
     // Each write builds on what the rater saw or wrote, so it never overwrites a change unseen.
     let current = entry.stored.item;
+    this.#open();
     try {
       if (this.#loading) {
-        await this.#loading.promise;
+        await nextEvent(this.#loading.signal, "abort");
         // Clicks that cancel out, or that choose a thumb which turns out to be set, leave its reason alone.
         const isSet = entry.stored.item?.rating === entry.wanted?.rating;
-        if (entry.isFromClick && (isSet || sameValue(current, entry.wanted))) return true;
+        if (entry.isFromClick && (isSet || sameValue(current, entry.wanted))) return !signal.aborted;
+        // A caller that does not watch shows no stored value, and means to replace whichever there is.
+        if (!isWatched) current = entry.stored.item;
       }
       do {
         let value = entry.wanted;
         const target = { sessionId: this.#id, messageId, ifVersion: versionOf(current) };
         current = await entry.stored.learnFrom(() =>
-          write(this.#channel, target, () => (value = entry.wanted)),
+          write(this.#channel, target, () => (value = entry.wanted), signal),
         );
-        if (!sameValue(current, value) && !sameValue(current, entry.wanted))
-          throw new Refusal({ code: "version-conflict", current });
+        if (!sameValue(current, value) && !sameValue(current, entry.wanted)) throw conflictWith(current);
       } while (!sameValue(current, entry.wanted));
       if (!this.#feed?.isLive) this.#feed?.resume(); // It may be waiting for the session to exist.
       return true;
     } catch (error) {
-      entry.failure = { error, value: entry.wanted };
-      entry.failedOver = versionOf(current);
-      entry.dropMootFailure();
+      entry.fail(error, current);
+      entry.reconcile();
       return !entry.failure;
     } finally {
       entry.saving = null;
-      stopWatching();
+      entry.reconcile();
+      this.#closeSoonIfUnused();
       this.#announce();
     }
   }
 
   #open() {
     if (this.#feed) return;
-    this.#loading = Promise.withResolvers();
+    this.#loading = new AbortController();
     this.#feed = new Feed(this.#channel, this.#id, {
       onStart: (items) => this.#listed(items),
       onChange: (change) => this.#changed(change),
@@ -163,14 +146,21 @@ export class Session {
     });
   }
 
-  #closeIfUnused() {
-    if (this.#watchers.size) return;
+  /** Not at once: an element that is only being moved comes back first. */
+  #closeSoonIfUnused() {
+    setTimeout(() => {
+      if (!this.#watchers.size && ![...this.#entries.values()].some(({ saving }) => saving)) this.#close();
+    });
+  }
+
+  #close() {
     this.#feed?.close();
     this.#feed = null;
+    this.#loaded();
   }
 
   #loaded() {
-    this.#loading?.resolve();
+    this.#loading?.abort();
     this.#loading = null;
   }
 
@@ -180,20 +170,33 @@ export class Session {
     for (const id of new Set([...this.#entries.keys(), ...byId.keys()])) {
       const entry = this.#entry(id);
       entry.stored.listed(byId.get(id) ?? null);
-      entry.dropMootFailure();
+      entry.reconcile();
     }
     this.#loaded();
     this.#announce();
   }
 
-  /** @param {Change} change */
+  /**
+   * Other types of event, which a newer gateway may send, are ignored.
+   * @param {Change} change
+   */
   #changed({ event }) {
-    if (event.type === "session/reset") return this.#listed([]);
-    const item = event.type === "feedback/message-put" ? event.data.item : null;
-    const { messageId } = event.type === "feedback/message-put" ? event.data.item : event.data;
+    if (event.type === "feedback/message-put") this.#pushed(event.data.item.messageId, event.data.item);
+    else if (event.type === "feedback/message-delete") this.#pushed(event.data.messageId, null);
+    else if (event.type === "session/reset") {
+      for (const entry of this.#entries.values()) entry.removed = null; // An erased note stays erased.
+      this.#listed([]);
+    }
+  }
+
+  /**
+   * @param {string} messageId
+   * @param {Item | null} item
+   */
+  #pushed(messageId, item) {
     const entry = this.#entry(messageId);
     entry.stored.pushed(item);
-    entry.dropMootFailure();
+    entry.reconcile();
     this.#announce();
   }
 

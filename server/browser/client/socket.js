@@ -1,7 +1,8 @@
 /** JSON-RPC on one WebSocket, for as long as that lasts. */
 
 /** @import { Change } from "./types.js" */
-import { Code, LinkLost, Refusal, RpcError } from "./errors.js";
+import { Code, LinkLost, RpcError } from "./errors.js";
+import { encodeRequest, valueOf } from "./jsonrpc.js";
 import { Watchdog } from "./watchdog.js";
 
 const FRAME_TOO_LARGE = 1009;
@@ -11,7 +12,7 @@ export class Socket {
   /** Aborts when the socket has ended. */
   signal = this.#life.signal;
   #watchdog = new Watchdog(this);
-  /** @type {Map<number, {frame: string, resolve(value: any): void, reject(error: Error): void}>} */
+  /** @type {Map<number, {frame: string, resolve(value: any): void, reject(error: unknown): void}>} */
   #pending = new Map();
   #lastId = 0;
   #ws;
@@ -39,7 +40,7 @@ export class Socket {
     return new Promise((resolve, reject) => {
       this.signal.throwIfAborted();
       const id = ++this.#lastId;
-      const frame = JSON.stringify({ jsonrpc: "2.0", id, method, params }, wellFormed);
+      const frame = encodeRequest(id, method, params);
       this.#pending.set(id, { frame, resolve, reject });
       this.#watchdog.expect();
       if (this.#ws.readyState === WebSocket.OPEN) this.#ws.send(frame);
@@ -66,9 +67,13 @@ export class Socket {
     if (this.#pending.size) this.#watchdog.expect();
 
     if (method === "session/event") this.#onChange(params);
-    else if (error) call?.reject(new RpcError(error));
-    else if (result?.ok === false) call?.reject(new Refusal(result.error));
-    else call?.resolve(result?.ok ? result.value : result);
+    else if (call) {
+      try {
+        call.resolve(valueOf({ result, error }));
+      } catch (failure) {
+        call.reject(failure);
+      }
+    }
   }
 
   /** @param {number} code */
@@ -83,13 +88,4 @@ export class Socket {
     }
     this.drop();
   }
-}
-
-/**
- * Text that was cut inside an emoji would be refused.
- * @param {string} _key
- * @param {unknown} value
- */
-function wellFormed(_key, value) {
-  return typeof value === "string" ? value.toWellFormed() : value;
 }

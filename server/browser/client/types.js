@@ -1,22 +1,13 @@
 /**
  * The shapes on the wire.
  *
- * @typedef {"positive" | "negative"} Rating
- * @typedef {{rating: Rating, note?: string, category?: string}} Value What a rater says of a message.
- * @typedef {Value & {messageId: string, version: string, createdAt: number, updatedAt: number}} Item
+ * @typedef {import("../types/index.js").Rating} Rating
+ * @typedef {import("../types/index.js").Value} Value
+ * @typedef {import("../types/protocol.js").Item} Item
+ * @typedef {import("../types/protocol.js").Info} Info
  *
- * @typedef {{type: "feedback/message-put", time: number, data: {item: Item}}
- *   | {type: "feedback/message-delete", time: number, data: {messageId: string}}
- *   | {type: "session/reset", time: number}} FeedEvent
+ * @typedef {import("../types/protocol.js").HistoryEntry["event"]} FeedEvent
  * @typedef {{feed: "session" | "all", sessionId: string, cursor: string, event: FeedEvent, actor?: string}} Change
- *
- * @typedef {object} Info
- * @property {string} version
- * @property {number} maxNoteBytes
- * @property {string[]} categories
- * @property {Record<Rating, {id: string, label: string}[]>} reasons What raters are offered for each thumb.
- * @property {boolean} authRequired
- * @property {boolean} indexing
  *
  * @typedef {{type: string, text?: string, name?: string, arguments?: string, isError?: boolean}} Block
  * @typedef {object} Message

@@ -49,3 +49,14 @@ export function onWake(callback, signal) {
   for (const type of ["online", "offline", "pageshow"]) addEventListener(type, callback, { signal });
   document.addEventListener("visibilitychange", () => document.hidden || callback(), { signal });
 }
+
+/**
+ * @param {number} ms
+ * @param {AbortSignal} signal
+ */
+export async function sleepUnlessWoken(ms, signal) {
+  const ended = new AbortController();
+  onWake(() => ended.abort(), ended.signal);
+  await Promise.race([sleep(ms, signal), nextEvent(ended.signal, "abort")]);
+  ended.abort();
+}

@@ -2,10 +2,9 @@
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | boolean | undefined>} Attributes */
-/** @typedef {HTMLElementTagNameMap & {"message-feedback": HTMLElement}} Tags */
 
 /**
- * @template {keyof Tags} Tag
+ * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Attributes} attributes
  * @param {...Child} children
@@ -14,7 +13,7 @@ export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   setAttributes(element, attributes);
   setChildren(element, ...children);
-  return /** @type {Tags[Tag]} */ (element);
+  return element;
 }
 
 /**

@@ -1,46 +1,84 @@
-/** <message-feedback session-id message-id>: two thumbs, and an optional note and category. */
+/** <message-feedback session-id message-id disabled>: two thumbs, and an optional note and category. */
 
-/** @import { Client } from "../client/client.js" */
-/** @import { MessageState, Session } from "../client/session.js" */
 /** @import { Rating } from "../client/types.js" */
-import { pageClient } from "../client/page.js";
+/** @import { MessageState } from "../types/index.js" */
+import { UNRATED } from "../client/entry.js";
+import { client, pageClient } from "../client/page.js";
+import { hasReason } from "../client/value.js";
 import { h, setAttributes, setText } from "./dom.js";
-import { Draft } from "./draft.js";
+import { Editor } from "./editor.js";
+import { FocusKeeper } from "./focus.js";
 import { thumbIcon } from "./icons.js";
 import { NoteForm } from "./note-form.js";
 import { StatusLine } from "./status-line.js";
-import { styles } from "./styles.js";
-import { categoryName, THUMB_NAMES } from "./words.js";
+import { styleSheet } from "./styles.js";
+import { categoryName, wordChanges, words } from "./words.js";
 
 /** @type {Rating[]} */
 const RATINGS = ["positive", "negative"];
-/** @type {MessageState} */
-const UNRATED = { item: null, value: null, saving: false, failure: null };
+/** @type {typeof HTMLElement} A server has none, and must still be able to load this file. */
+const Base = globalThis.HTMLElement ?? Object;
 
-export class MessageFeedback extends HTMLElement {
-  static observedAttributes = ["session-id", "message-id"];
+/** @type {Set<MessageFeedback>} Those in the page that name a message. */
+const bound = new Set();
+/** @type {WeakSet<Promise<boolean>>} Quick clicks share one save, which gets one event. */
+const reported = new WeakSet();
 
-  /** @type {{client: Client, session: Session, messageId: string, draft: Draft} | null} */
-  #target = null;
+export class MessageFeedback extends Base {
+  static observedAttributes = ["session-id", "message-id", "disabled"];
+
+  /** @type {Editor | null} */
+  #editor = null;
+  /** @type {Editor | null} Of the message that was last acted on here, until its save succeeds. */
+  #unsaved = null;
+  /** @type {Rating} The thumb that was last shown as chosen. */
+  #lastRating = "positive";
   #binding = new AbortController();
   #root = this.attachShadow({ mode: "open" });
+  #focus = new FocusKeeper(this.#root);
+  #group = h("div", { role: "group" });
   #thumbs = { positive: this.#thumb("positive"), negative: this.#thumb("negative") };
   #noteButton = h("button", { type: "button", part: "note-button", class: "link", "aria-controls": "form" });
+  #draftButton = h("button", { type: "button", part: "draft-button", class: "link" });
   #savedCategory = h("span", { class: "category" });
   #savedNote = h("bdi");
   #reason = h("p", { part: "reason", class: "reason" }, this.#savedCategory, this.#savedNote);
-  #status = new StatusLine(() => this.#retry());
-  #form = new NoteForm(() => this.#target?.draft);
+  #status = new StatusLine({
+    onRetry: () => this.#report(this.#editor?.retry()),
+    onUndo: () => {
+      this.#report(this.#editor?.undo());
+      if (this.#editor?.draft) this.#form.focus();
+    },
+  });
+  #form = new NoteForm(
+    () => this.#editor,
+    () => this.#report(this.#editor?.save()),
+  );
 
   constructor() {
     super();
     const { positive, negative } = this.#thumbs;
-    const bar = h("div", { class: "bar" }, positive, negative, this.#noteButton, this.#status.element);
-    this.#root.adoptedStyleSheets = [styles];
-    this.#root.append(
-      h("div", { role: "group", "aria-label": "Rate this answer" }, bar, this.#reason, this.#form.element),
+    const buttons = [positive, negative, this.#noteButton, this.#draftButton];
+    this.#group.append(
+      h("div", { class: "bar" }, ...buttons, this.#status.element),
+      this.#reason,
+      this.#form.element,
     );
-    this.#noteButton.addEventListener("click", () => this.#toggleNote());
+    this.#root.adoptedStyleSheets = [styleSheet()];
+    this.#root.append(this.#group);
+    this.#noteButton.addEventListener("click", () => {
+      if (this.#editor?.draft) this.#editor.close();
+      else this.#openNote(this.#state.value?.rating);
+    });
+    this.#draftButton.addEventListener("click", () => this.#openNote(this.#strayDraft));
+  }
+
+  get disabled() {
+    return this.hasAttribute("disabled");
+  }
+
+  set disabled(value) {
+    this.toggleAttribute("disabled", Boolean(value));
   }
 
   connectedCallback() {
@@ -48,88 +86,133 @@ export class MessageFeedback extends HTMLElement {
   }
 
   disconnectedCallback() {
+    const editor = this.#editor;
+    if (editor) this.#focus.release(editor);
     this.#bind();
+    const successor = editor && MessageFeedback.#showing(editor); // A page may insert it before removing this.
+    if (successor) successor.#focus.claim(editor);
   }
 
-  attributeChangedCallback() {
-    this.#bind();
+  /** @param {string} name */
+  attributeChangedCallback(name) {
+    if (name === "disabled") this.#render();
+    else this.#bind();
+  }
+
+  /** @param {Editor} editor */
+  static #showing(editor) {
+    return [...bound].find((element) => element.#editor === editor);
   }
 
   get #state() {
-    return this.#target?.draft.state ?? UNRATED;
+    return this.#editor?.state ?? UNRATED;
+  }
+
+  /** A thumb that is not the chosen one and has a draft, which the note button would not open. */
+  get #strayDraft() {
+    const current = this.#editor?.draft ?? this.#state.value;
+    return this.#editor?.draftedRatings.find((rating) => rating !== current?.rating);
   }
 
   /** Follows the message that the attributes name, for as long as the element is in a page. */
   #bind() {
     const sessionId = this.getAttribute("session-id");
     const messageId = this.getAttribute("message-id");
+    const editor = this.isConnected && sessionId && messageId ? Editor.of(sessionId, messageId) : null;
+    if (editor !== this.#editor) this.#status.clear();
+    this.#editor = editor;
     this.#binding.abort();
-    this.#target = null;
-    this.#status.clear();
-    if (this.isConnected && sessionId && messageId) {
+    bound.delete(this);
+    if (editor) {
       const { signal } = (this.#binding = new AbortController());
-      const client = pageClient();
-      const session = client.session(sessionId);
-      const draft = Draft.of(session, messageId);
       const render = () => this.#render();
-      signal.addEventListener("abort", session.watch(render));
-      client.addEventListener("statechange", render, { signal });
-      draft.addEventListener("change", render, { signal });
-      this.#target = { client, session, messageId, draft };
+      pageClient().addEventListener("statechange", render, { signal });
+      client.addEventListener("userchange", () => this.#bind(), { signal });
+      signal.addEventListener("abort", editor.session.watch(render));
+      for (const source of [editor, wordChanges]) source.addEventListener("change", render, { signal });
+      bound.add(this);
     }
     this.#render();
+    if (editor) this.#focus.claim(editor);
   }
 
   /** @param {Rating} rating */
   #thumb(rating) {
-    const [name, kind] = [THUMB_NAMES[rating], `thumb ${rating}`];
-    const button = h("button", { type: "button", part: kind, class: kind, "aria-label": name, title: name });
-    button.append(thumbIcon(rating));
-    button.addEventListener("click", () => {
-      this.#target?.session.toggle(this.#target.messageId, rating);
-      this.#target?.draft.putAside();
-    });
+    const kind = `thumb ${rating}`;
+    const button = h("button", { type: "button", part: kind, class: kind }, thumbIcon(rating));
+    button.addEventListener("click", () => this.#report(this.#editor?.rate(rating)));
     return button;
   }
 
-  #toggleNote() {
-    const draft = this.#target?.draft;
-    if (draft?.value) return draft.putAside();
-    draft?.open();
+  /** @param {Rating | undefined} rating */
+  #openNote(rating) {
+    if (rating) this.#editor?.open(rating);
     this.#form.focus();
   }
 
-  #retry() {
-    const { failure } = this.#state;
-    if (failure) this.#target?.session.set(this.#target.messageId, failure.value);
+  /**
+   * Tells the page how a save that was asked for here ends.
+   * @param {Promise<boolean> | undefined} saving
+   */
+  async #report(saving) {
+    const editor = this.#editor;
+    if (!editor || !saving || reported.has(saving)) return;
+    reported.add(saving);
+    this.#unsaved = editor;
+    const isSaved = await saving;
+    const { sessionId, messageId } = editor;
+    const { item, failure } = editor.state;
+    if (this.#unsaved === editor && !failure) this.#unsaved = null;
+    this.#render();
+    if (!isSaved && !failure) return; // The user changed, and this was the earlier one's.
+
+    const detail = { sessionId, messageId, ...(failure ?? { item }) };
+    const target = this.isConnected ? this : (MessageFeedback.#showing(editor) ?? this.ownerDocument);
+    const type = failure ? "feedback-failed" : "feedback-saved";
+    target.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
   }
 
   #render() {
     const state = this.#state;
-    const { client, draft } = this.#target ?? {};
-    const isEditing = Boolean(draft?.value);
+    const editor = this.disabled ? null : this.#editor;
+    const isEditing = Boolean(editor?.draft);
     const focused = this.#root.activeElement;
-    this.#renderButtons(state, isEditing);
-    this.#renderReason(state, !isEditing || Boolean(draft?.warning));
-    this.#form.render(client?.info ?? null);
-    this.#status.render(state, { isOffline: client?.state === "offline", isEditing });
-    if (focused?.closest("[hidden]")) (state.value ? this.#noteButton : this.#thumbs.positive).focus();
+    const previous = this.#unsaved === this.#editor ? undefined : this.#unsaved?.state;
+    this.#lastRating = state.value?.rating ?? this.#lastRating;
+    this.#renderButtons(state, editor);
+    this.#renderReason(state, !isEditing || Boolean(editor?.warning));
+    this.#form.render(editor, client.info);
+    this.#status.render(state, {
+      isOffline: client.state === "offline",
+      hasActions: editor !== null && !isEditing,
+      undoable: editor?.undoable ?? null,
+      previous: previous?.saving ? "waiting" : previous?.failure ? "failed" : null,
+    });
+    if (focused?.closest("[hidden]"))
+      (state.value ? this.#noteButton : this.#thumbs[this.#lastRating]).focus();
   }
 
   /**
    * @param {MessageState} state
-   * @param {boolean} isEditing
+   * @param {Editor | null} editor None if the element cannot be used.
    */
-  #renderButtons({ item, value }, isEditing) {
+  #renderButtons({ item, value }, editor) {
+    this.#group.setAttribute("aria-label", words.group);
     for (const rating of RATINGS) {
       setAttributes(this.#thumbs[rating], {
+        "aria-label": words[rating],
+        title: words[rating],
         "aria-pressed": String(value?.rating === rating),
         "data-saved": value?.rating === rating && item?.rating === rating,
-        disabled: !this.#target,
+        disabled: !editor,
       });
     }
-    setText(this.#noteButton, value?.note || value?.category ? "Edit note" : "Add a note");
-    setAttributes(this.#noteButton, { hidden: !value, "aria-expanded": String(isEditing) });
+    const isEditing = Boolean(editor?.draft);
+    const hasClosedDraft = !isEditing && value && editor?.draftedRatings.includes(value.rating);
+    setText(this.#noteButton, hasReason(value) || hasClosedDraft ? words.editNote : words.addNote);
+    setAttributes(this.#noteButton, { hidden: !value || !editor, "aria-expanded": String(isEditing) });
+    setText(this.#draftButton, words.showDraft);
+    this.#draftButton.hidden = !editor || !this.#strayDraft;
   }
 
   /**
@@ -138,8 +221,8 @@ export class MessageFeedback extends HTMLElement {
    * @param {boolean} isWanted
    */
   #renderReason({ item, value }, isWanted) {
-    this.#reason.hidden = !(isWanted && (item?.note || item?.category) && item.rating === value?.rating);
-    setText(this.#savedCategory, categoryName(item?.category ?? "", this.#target?.client.info));
+    this.#reason.hidden = !(isWanted && hasReason(item) && item?.rating === value?.rating);
+    setText(this.#savedCategory, categoryName(item?.category ?? "", client.info));
     setText(this.#savedNote, item?.note ?? "");
   }
 }

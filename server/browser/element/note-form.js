@@ -1,15 +1,15 @@
 /** The form in which a draft is written. */
 
 /** @import { Info } from "../client/types.js" */
-/** @import { Draft } from "./draft.js" */
+/** @import { Editor } from "./editor.js" */
 import { h, setAttributes, setText } from "./dom.js";
-import { categoryName, counted, NOTE_PROMPTS } from "./words.js";
+import { captureTyping } from "./keys.js";
+import { categoryName, translatedCategory, words } from "./words.js";
 
 const NEAR_THE_LIMIT = 0.8;
 const encoder = new TextEncoder();
 
 export class NoteForm {
-  #draft;
   #prompt = h("label", { for: "note" });
   #note = h("textarea", {
     id: "note",
@@ -20,10 +20,10 @@ export class NoteForm {
   });
   #hint = h("p", { id: "hint", class: "hint", "aria-live": "polite" });
   #bytes = h("span", { id: "bytes", class: "bytes", "aria-live": "polite" });
-  #category = h("select", { part: "category", "aria-label": "Category" });
+  #category = h("select", { part: "category" });
   #offered = "";
-  #cancel = h("button", { type: "button", part: "cancel", class: "cancel" }, "Cancel");
-  #save = h("button", { part: "save", class: "save" }, "Save");
+  #cancel = h("button", { type: "button", part: "cancel", class: "cancel" });
+  #save = h("button", { part: "save", class: "save" });
   element = h(
     "form",
     { id: "form", part: "form", hidden: true },
@@ -33,27 +33,27 @@ export class NoteForm {
     h("div", { class: "actions" }, this.#category, this.#cancel, this.#save),
   );
 
-  /** @param {() => Draft | undefined} draft */
-  constructor(draft) {
-    this.#draft = draft;
+  /**
+   * @param {() => Editor | null} editor
+   * @param {() => void} onSave
+   */
+  constructor(editor, onSave) {
     this.element.addEventListener("input", () =>
-      draft()?.edit({ note: this.#note.value, category: this.#category.value }),
+      editor()?.edit({ note: this.#note.value, category: this.#category.value }),
     );
     this.element.addEventListener("submit", (event) => {
       event.preventDefault();
-      if (!this.#save.disabled) draft()?.save();
+      if (!this.#save.disabled) onSave();
     });
-    this.element.addEventListener("keydown", (event) => {
+    captureTyping(this.element, (event) => {
       if (event.isComposing) return;
-      if (event.key === "Escape") draft()?.putAside();
+      if (event.key === "Escape") editor()?.close();
       else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.element.requestSubmit();
       else return;
-      // The key has been used: it must not also close a dialog around us, or send a chat message.
-      event.preventDefault();
-      event.stopPropagation();
+      event.preventDefault(); // Or Escape would also close a <dialog> around the element.
     });
     this.#cancel.addEventListener("click", () =>
-      draft()?.isSent ? draft()?.putAside() : draft()?.discard(),
+      editor()?.isSent ? editor()?.close() : editor()?.discard(),
     );
   }
 
@@ -62,16 +62,19 @@ export class NoteForm {
     this.element.scrollIntoView({ block: "nearest" });
   }
 
-  /** @param {Info | null} info */
-  render(info) {
-    const draft = this.#draft();
-    this.element.hidden = !draft?.value;
-    if (!draft?.value) return;
-    const { rating, note = "", category = "" } = draft.value;
-    setText(this.#prompt, NOTE_PROMPTS[rating]);
-    setText(this.#hint, draft.warning);
-    setText(this.#cancel, draft.isSent ? "Close" : "Cancel");
-    if (this.#note.value !== note) this.#note.value = note;
+  /**
+   * @param {Editor | null} editor
+   * @param {Info | null} info
+   */
+  render(editor, info) {
+    const { rating, note = "", category = "" } = editor?.draft ?? {};
+    this.element.hidden = !rating;
+    if (this.#note.value !== note) this.#note.value = note; // Also when hidden: it may be an earlier user's.
+    if (!editor || !rating) return;
+    setText(this.#prompt, words[`${rating}Prompt`]);
+    setText(this.#hint, editor.warning);
+    setText(this.#cancel, editor.isSent ? words.close : words.cancel);
+    setText(this.#save, words.save);
     this.#offer(info?.reasons[rating] ?? [], { id: category, label: categoryName(category, info) });
     this.#category.value = category;
     this.#count(encoder.encode(note).length, info?.maxNoteBytes ?? Infinity);
@@ -83,14 +86,16 @@ export class NoteForm {
    */
   #offer(reasons, chosen) {
     const isOffered = !chosen.id || reasons.some(({ id }) => id === chosen.id);
-    const options = isOffered ? reasons : [...reasons, chosen];
+    const options = [
+      { id: "", label: words.noCategory },
+      ...reasons.map(({ id, label }) => ({ id, label: translatedCategory(id) ?? label })),
+      ...(isOffered ? [] : [chosen]),
+    ];
+    this.#category.setAttribute("aria-label", words.category);
     if (this.#offered === JSON.stringify(options)) return; // Replacing them would close an open list.
     this.#offered = JSON.stringify(options);
-    this.#category.hidden = options.length === 0;
-    this.#category.replaceChildren(
-      new Option("No category", ""),
-      ...options.map(({ id, label }) => new Option(label, id)),
-    );
+    this.#category.hidden = options.length === 1;
+    this.#category.replaceChildren(...options.map(({ id, label }) => new Option(label, id)));
   }
 
   /**
@@ -99,7 +104,7 @@ export class NoteForm {
    */
   #count(bytes, limit) {
     const isOver = bytes > limit;
-    const count = `${counted(Math.abs(limit - bytes), "byte")} ${isOver ? "too many" : "left"}`;
+    const count = isOver ? words.bytesOver(bytes - limit) : words.bytesLeft(limit - bytes);
     setText(this.#bytes, bytes >= limit * NEAR_THE_LIMIT ? count : "");
     this.#bytes.classList.toggle("problem", isOver);
     setAttributes(this.#note, { "aria-invalid": String(isOver) });

@@ -1,51 +1,94 @@
-/** Says what became of the latest save. */
+/** Says what became of the latest save, and offers to retry or undo it. */
 
-/** @import { MessageState } from "../client/session.js" */
+/** @import { MessageState } from "../types/index.js" */
 import { Code, hasCode } from "../client/errors.js";
-import { h, setText } from "./dom.js";
-import { causeOf } from "./words.js";
+import { h, setAttributes, setText } from "./dom.js";
+import { causeOf, words } from "./words.js";
 
-const WAITING = "Not saved yet. Waiting for the connection…";
+/**
+ * @typedef {object} Context
+ * @property {boolean} isOffline
+ * @property {boolean} hasActions False while the form is open or the element is disabled.
+ * @property {"note" | "draft" | null} undoable
+ * @property {"waiting" | "failed" | null} previous A save for the message that the element showed before.
+ */
+
 const SLOW_MS = 600; // A quicker save is not worth a word.
 
 export class StatusLine {
   #text = h("span", { role: "status" });
-  #retry = h("button", { type: "button", class: "retry", hidden: true }, "Try again");
+  #retry = h("button", { type: "button", part: "retry", class: "action", hidden: true });
+  #undo = h("button", { type: "button", part: "undo", class: "action", hidden: true });
+  /** @type {"idle" | "saving" | "slow" | "saved"} */
+  #phase = "idle";
   #timer = 0;
-  #wasSaving = false;
-  element = h("p", { part: "status", class: "status" }, this.#text, this.#retry);
+  #isRetrying = false;
+  element = h("p", { part: "status", class: "status" }, this.#text, this.#retry, this.#undo);
 
-  /** @param {() => void} onRetry */
-  constructor(onRetry) {
-    this.#retry.addEventListener("click", onRetry);
+  /** @param {{onRetry(): void, onUndo(): void}} actions */
+  constructor({ onRetry, onUndo }) {
+    this.#retry.addEventListener("click", () => {
+      this.#isRetrying = true;
+      onRetry();
+    });
+    this.#undo.addEventListener("click", onUndo);
   }
 
+  /** Forgets the save that it was following. */
   clear() {
-    this.#wasSaving = false;
-    this.#retry.hidden = true;
-    this.#say("");
+    clearTimeout(this.#timer);
+    this.#phase = "idle";
+    this.#isRetrying = false;
   }
 
   /**
    * @param {MessageState} state
-   * @param {{isOffline: boolean, isEditing: boolean}} context
+   * @param {Context} context
    */
-  render({ saving, failure }, { isOffline, isEditing }) {
-    this.#retry.hidden = !failure || isEditing || hasCode(failure.error, Code.FORBIDDEN, "version-conflict");
-    if (failure) this.#say(`Not saved. ${causeOf(failure.error)}`, "problem");
-    else if (saving && isOffline) this.#say(WAITING);
-    else if (saving && (!this.#wasSaving || this.#text.textContent === WAITING)) {
-      this.#say("");
-      this.#timer = setTimeout(() => this.#say("Saving…"), SLOW_MS);
-    } else if (!saving && this.#wasSaving) this.#say("Saved", "for-readers");
-    else if (!saving && this.#text.className === "problem") this.#say("");
-    this.#wasSaving = saving;
-  }
-
-  /** @param {string} text */
-  #say(text, style = "") {
-    clearTimeout(this.#timer);
+  render(state, context) {
+    this.#advance(state);
+    const [text, style = ""] = this.#line(state, context);
     this.#text.className = style;
     setText(this.#text, text);
+
+    clearTimeout(this.#timer);
+    if (this.#phase === "saving") {
+      this.#timer = setTimeout(() => {
+        this.#phase = "slow";
+        this.render(state, context);
+      }, SLOW_MS);
+    }
+
+    const canRetry = state.failure && !hasCode(state.failure.error, Code.FORBIDDEN, "version-conflict");
+    setText(this.#retry, words.retry);
+    // It stays during its own attempt, so that it still has the focus if that fails too.
+    setAttributes(this.#retry, {
+      hidden: !(context.hasActions && (canRetry || this.#isRetrying)),
+      "aria-disabled": this.#isRetrying && "true",
+    });
+    setText(this.#undo, words.undo);
+    this.#undo.hidden = !(context.hasActions && context.undoable);
+  }
+
+  /** @param {MessageState} state */
+  #advance({ saving, failure }) {
+    const wasSaving = this.#phase === "saving" || this.#phase === "slow";
+    if (failure) this.#phase = "idle";
+    else if (saving !== wasSaving) this.#phase = saving ? "saving" : "saved";
+    this.#isRetrying &&= saving;
+  }
+
+  /**
+   * @param {MessageState} state
+   * @param {Context} context
+   * @returns {[text: string, style?: string]}
+   */
+  #line({ saving, failure }, { isOffline, hasActions, undoable, previous }) {
+    if (failure) return [`${words.notSaved} ${causeOf(failure.error)}`, "problem"];
+    if (saving && isOffline) return [words.offline];
+    if (saving) return [this.#phase === "slow" ? words.saving : ""];
+    if (undoable && hasActions) return [undoable === "note" ? words.noteRemoved : words.draftDiscarded];
+    if (previous) return previous === "failed" ? [words.previousFailed, "problem"] : [words.previousWaiting];
+    return this.#phase === "saved" ? [words.saved, "for-readers"] : [""];
   }
 }

@@ -3,9 +3,16 @@
  * Default colours are mixed from the text's own, so they suit light and dark pages alike.
  */
 
-export const styles = new CSSStyleSheet();
+/** @type {CSSStyleSheet | undefined} */
+let sheet;
 
-styles.replaceSync(`
+/** Made on first use, since a server that loads this file has no CSSStyleSheet. */
+export function styleSheet() {
+  if (!sheet) (sheet = new CSSStyleSheet()).replaceSync(RULES);
+  return sheet;
+}
+
+const RULES = `
   :host {
     display: block;
     font-size: var(--feedback-font-size, 0.875rem);
@@ -32,7 +39,7 @@ styles.replaceSync(`
   @media (hover: hover) {
     button:hover:enabled { background: var(--_tint); }
   }
-  button:disabled { opacity: 0.45; cursor: default; }
+  button:disabled, [aria-disabled] { opacity: 0.45; cursor: default; }
   :focus-visible { outline: 2px solid color-mix(in oklab, var(--_accent) 85%, currentColor); outline-offset: 1px; }
 
   .bar { position: relative; display: flex; flex-wrap: wrap; align-items: center; gap: 4px; }
@@ -46,15 +53,13 @@ styles.replaceSync(`
 
   .status { padding-inline-start: 0.5em; }
   .status span { color: var(--_muted); }
-  .retry { padding: 0 0.5em; font-weight: 600; text-decoration: underline; text-underline-offset: 0.2em; }
+  .action { padding: 0 0.5em; font-weight: 600; text-decoration: underline; text-underline-offset: 0.2em; }
   .status .problem, .bytes.problem { color: var(--_negative); }
   .for-readers { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
 
   .reason {
-    max-height: 12em;
     margin-top: 0.4em;
     padding-inline-start: 0.75em;
-    overflow: auto;
     border-inline-start: 2px solid var(--_border);
     color: var(--_muted);
     white-space: pre-wrap;
@@ -106,4 +111,4 @@ styles.replaceSync(`
     .thumb[aria-pressed="true"], .save { border: 1px solid; }
     select { appearance: auto; }
   }
-`);
+`;

@@ -1,12 +1,59 @@
-/** What raters read. */
+/** What raters read. A page replaces any of it with `setWords`. */
 
 /** @import { Info } from "../client/types.js" */
-import { Code, Refusal, RpcError } from "../client/errors.js";
+/** @import { Words } from "../types/index.js" */
+import { Code, hasCode, Refusal, RpcError } from "../client/errors.js";
+import { NOT_A_TOKEN } from "../client/login.js";
 
-export const THUMB_NAMES = { positive: "Good answer", negative: "Bad answer" };
-export const NOTE_PROMPTS = { positive: "What was good?", negative: "What went wrong?" };
+/** @type {Words} */
+const ENGLISH = {
+  group: "Rate this answer",
+  positive: "Good answer",
+  negative: "Bad answer",
+  addNote: "Add a note",
+  editNote: "Edit note",
+  showDraft: "Show draft",
 
-const CATEGORY_NAMES = new Map([
+  positivePrompt: "What was good?",
+  negativePrompt: "What went wrong?",
+  category: "Category",
+  noCategory: "No category",
+  categories: {},
+  save: "Save",
+  cancel: "Cancel",
+  close: "Close",
+  bytesLeft: (count) => `${counted(count, "byte")} left`,
+  bytesOver: (count) => `${counted(count, "byte")} too many`,
+  noteChanged: "The note was changed elsewhere. Saving replaces it.",
+  ratingChanged: "The rating was changed elsewhere.",
+  savesAsPositive: "Saving marks this as a good answer.",
+  savesAsNegative: "Saving marks this as a bad answer.",
+
+  saving: "Saving…",
+  saved: "Saved",
+  offline: "Not saved yet. Waiting for the connection…",
+  noteRemoved: "Note removed.",
+  draftDiscarded: "Draft discarded.",
+  undo: "Undo",
+  previousWaiting: "Your rating of the previous answer is not saved yet.",
+  previousFailed: "Your rating of the previous answer was not saved.",
+  notSaved: "Not saved.",
+  retry: "Try again",
+
+  conflict: "It was changed elsewhere, and this is the latest.",
+  noteTooLong: "The note is too long.",
+  sessionNotFound: "The conversation was not found.",
+  messageNotFound: "The message was not found, or cannot be rated.",
+  notSignedIn: "You are not signed in.",
+  signInUnchecked: "Your sign-in could not be checked.",
+  forbidden: "You do not have permission.",
+  sessionLocked: "The conversation is in use by another program.",
+  logUnreadable: "The conversation's log cannot be read.",
+  overLimit: "It is over a limit of the gateway.",
+  otherError: (message) => `${message}.`,
+};
+
+const STANDARD_CATEGORIES = new Map([
   ["task-result", "Task result"],
   ["instruction-following", "Following instructions"],
   ["product-interaction", "Using the product"],
@@ -16,34 +63,51 @@ const CATEGORY_NAMES = new Map([
   ["other", "Other"],
 ]);
 
-const CAUSES = new Map(
-  /** @type {[string | number, string][]} */ ([
-    ["version-conflict", "It was changed elsewhere, and this is the latest."],
-    ["note-too-large", "The note is too long."],
-    ["session-not-found", "The conversation was not found."],
-    ["target-not-found", "The message was not found, or cannot be rated."],
-    [Code.NOT_LOGGED_IN, "You are not signed in."],
-    [Code.FORBIDDEN, "You do not have permission."],
-    [Code.SESSION_LOCKED, "The conversation is in use by another program."],
-    [Code.LOG_UNREADABLE, "The conversation's log cannot be read."],
-    [Code.OVER_LIMIT, "It is over a limit of the gateway."],
-  ]),
-);
+const CAUSES = /** @type {const} */ ({
+  "version-conflict": "conflict",
+  "note-too-large": "noteTooLong",
+  "session-not-found": "sessionNotFound",
+  "target-not-found": "messageNotFound",
+  [Code.NOT_LOGGED_IN]: "notSignedIn",
+  [Code.FORBIDDEN]: "forbidden",
+  [Code.SESSION_LOCKED]: "sessionLocked",
+  [Code.LOG_UNREADABLE]: "logUnreadable",
+  [Code.OVER_LIMIT]: "overLimit",
+});
+
+export let words = ENGLISH;
+/** Fires `change` when the words are replaced. */
+export const wordChanges = new EventTarget();
+
+/** @param {Partial<Words>} replacements What is left out is English. */
+export function setWords(replacements) {
+  const given = Object.entries(replacements).filter(([, text]) => text !== undefined);
+  words = { ...ENGLISH, ...Object.fromEntries(given) };
+  wordChanges.dispatchEvent(new Event("change"));
+}
 
 /**
- * The label that the gateway gives a category. One that it no longer offers has its standard name, or its id.
+ * The page's label for a category, or else the gateway's. One that neither has gets its standard name, or its id.
  * @param {string} category
  * @param {Info | null} [info]
  */
 export function categoryName(category, info) {
   const offered = Object.values(info?.reasons ?? {}).flat();
-  return offered.find(({ id }) => id === category)?.label ?? CATEGORY_NAMES.get(category) ?? category;
+  const label = offered.find(({ id }) => id === category)?.label;
+  return translatedCategory(category) ?? label ?? STANDARD_CATEGORIES.get(category) ?? category;
+}
+
+/** @param {string} category */
+export function translatedCategory(category) {
+  return Object.hasOwn(words.categories, category) ? words.categories[category] : undefined;
 }
 
 /** @param {unknown} error */
 export function causeOf(error) {
-  const known = (error instanceof Refusal || error instanceof RpcError) && CAUSES.get(error.code);
-  return known || `${error instanceof Error ? error.message : error}.`;
+  if (hasCode(error, Code.NOT_LOGGED_IN) && error.data?.reason === NOT_A_TOKEN) return words.signInUnchecked;
+  if ((error instanceof Refusal || error instanceof RpcError) && error.code in CAUSES)
+    return words[CAUSES[/** @type {keyof CAUSES} */ (error.code)]];
+  return words.otherError(error instanceof Error ? error.message : String(error));
 }
 
 /**

@@ -1,0 +1,210 @@
+/**
+ * What a rater does to one message, and the drafts of its note: one for each thumb.
+ *
+ * An editor belongs to its message, so it outlives an element that a page rebuilds. Typed text goes
+ * only when it is stored, when the rater discards it, or when the user changes.
+ */
+
+/** @import { Rating, Value } from "../client/types.js" */
+import { client } from "../client/page.js";
+import { hasReason, normalValue, sameValue } from "../client/value.js";
+import { words } from "./words.js";
+
+/**
+ * @typedef {object} Draft
+ * @property {Value} value What the form holds.
+ * @property {Value | null} base What the writer began from. Anything else that is stored is news to them.
+ * @property {Value | null} [sent] As it was last saved.
+ */
+
+/** @type {Map<string, Editor>} */
+const editors = new Map();
+client.addEventListener("userchange", () => editors.clear());
+
+/** Fires `change`. */
+export class Editor extends EventTarget {
+  /** @type {Map<Rating, Draft>} */
+  #drafts = new Map();
+  /** @type {Draft | null} The one in the form. */
+  #open = null;
+  /** @type {Draft | null} The one that Cancel threw away, until the rater's next action. */
+  #discarded = null;
+  /** @type {unknown} The failed save of a discarded draft, which nobody wants retried. */
+  #dismissedFailure = null;
+  /** @type {Rating | undefined | null} What the latest save from here asked for. Null before the first. */
+  #ownRating = null;
+
+  /**
+   * @param {string} sessionId
+   * @param {string} messageId
+   */
+  static of(sessionId, messageId) {
+    const key = JSON.stringify([sessionId, messageId]);
+    const editor = editors.get(key) ?? new Editor(sessionId, messageId);
+    editors.set(key, editor);
+    return editor;
+  }
+
+  /**
+   * @param {string} sessionId
+   * @param {string} messageId
+   */
+  constructor(sessionId, messageId) {
+    super();
+    this.sessionId = sessionId;
+    this.messageId = messageId;
+    this.session = client.session(sessionId);
+  }
+
+  get state() {
+    const state = this.session.get(this.messageId);
+    return state.failure === this.#dismissedFailure ? { ...state, failure: null } : state;
+  }
+
+  /** What the form holds. Null while it is closed. */
+  get draft() {
+    return this.#open?.value ?? null;
+  }
+
+  /** The thumbs that have a draft. */
+  get draftedRatings() {
+    return [...this.#drafts.keys()];
+  }
+
+  /** Whether the open draft is on its way. That cannot be called back: it may have reached the gateway. */
+  get isSent() {
+    const { saving, value } = this.state;
+    return saving && this.#draftSentAs(value) === this.#open;
+  }
+
+  /** What `undo` would bring back. */
+  get undoable() {
+    return this.#discarded ? "draft" : this.state.removed ? "note" : null;
+  }
+
+  /** What saving the open draft would replace, if the item has changed under it. */
+  get warning() {
+    const { item, saving, failure } = this.state;
+    if (!this.#open || saving) return "";
+    const { value, base } = this.#open;
+    if (item?.rating === value.rating)
+      return hasReason(item) && !sameValue(item, base) ? words.noteChanged : "";
+    const effect = value.rating === "positive" ? words.savesAsPositive : words.savesAsNegative;
+    return failure || item?.rating === this.#ownRating ? effect : `${words.ratingChanged} ${effect}`;
+  }
+
+  /**
+   * A click on a thumb.
+   * @param {Rating} rating
+   */
+  rate(rating) {
+    const saving = this.#track(this.session.toggle(this.messageId, rating));
+    this.close();
+    return saving;
+  }
+
+  /** Sends the failed save again. If that was a note, it sends the note as it is now. */
+  retry() {
+    const { failure } = this.state;
+    if (!failure) return undefined;
+    const draft = this.#draftSentAs(failure.value);
+    return draft ? this.#send(draft) : this.#track(this.session.set(this.messageId, failure.value));
+  }
+
+  undo() {
+    const { removed } = this.state;
+    if (this.#discarded) this.#show(this.#discarded);
+    else if (removed) return this.#track(this.session.set(this.messageId, removed));
+    return undefined;
+  }
+
+  /**
+   * Opens the form, with that thumb's draft if it has one.
+   * @param {Rating} rating
+   */
+  open(rating) {
+    const base = normalValue(this.state.value);
+    this.#show(this.#drafts.get(rating) ?? { value: base ?? { rating }, base });
+  }
+
+  /** @param {{note: string, category: string}} fields */
+  edit(fields) {
+    if (this.#open) this.#open.value = { ...this.#open.value, ...fields };
+    this.#changed();
+  }
+
+  save() {
+    return this.#open ? this.#send(this.#open) : undefined;
+  }
+
+  /** Closes the form, and keeps the draft. */
+  close() {
+    this.#show(null);
+  }
+
+  discard() {
+    const draft = this.#open;
+    if (!draft) return;
+    const { failure } = this.state;
+    if (failure && this.#draftSentAs(failure.value) === draft) this.#dismissedFailure = failure;
+    this.#drafts.delete(draft.value.rating);
+    this.#open = null;
+    this.#discarded = isEdited(draft) ? draft : null;
+    this.#changed();
+  }
+
+  /** @param {Draft | null} draft */
+  #show(draft) {
+    if (this.#open && !isEdited(this.#open)) this.#drafts.delete(this.#open.value.rating);
+    if (draft) this.#drafts.set(draft.value.rating, draft);
+    this.#open = draft;
+    this.#discarded = null;
+    this.#changed();
+  }
+
+  /** @param {Draft} draft */
+  #send(draft) {
+    draft.sent = normalValue(draft.value);
+    const saving = this.#track(this.session.set(this.messageId, draft.sent));
+    saving.then(() => {
+      const { item, failure } = this.state;
+      if (sameValue(item, draft.sent ?? null)) draft.base = item; // Words typed since stay in the form.
+      // A form that was closed while it waited opens again, to show that the text is not lost.
+      if (failure && !this.#open && this.#draftSentAs(failure.value) === draft) this.#open = draft;
+      this.#changed();
+    });
+    return saving;
+  }
+
+  /**
+   * Drops the drafts that turn out to be stored once this save has ended.
+   * @param {Promise<boolean>} saving
+   */
+  #track(saving) {
+    this.#ownRating = this.state.value?.rating;
+    this.#discarded = null;
+    saving.then(() => {
+      const { item } = this.state;
+      const draft = item && this.#drafts.get(item.rating);
+      if (!draft?.sent || !sameValue(item, draft.sent) || !sameValue(item, normalValue(draft.value))) return;
+      this.#drafts.delete(draft.value.rating);
+      if (draft === this.#open) this.#open = null;
+      this.#changed();
+    });
+    return saving;
+  }
+
+  /** @param {Value | null} value */
+  #draftSentAs(value) {
+    return [...this.#drafts.values()].find(({ sent }) => sent && sameValue(sent, value));
+  }
+
+  #changed() {
+    this.dispatchEvent(new Event("change"));
+  }
+}
+
+/** @param {Draft} draft */
+function isEdited({ value, base }) {
+  return !sameValue(normalValue(value), base);
+}
