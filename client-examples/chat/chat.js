@@ -2,12 +2,18 @@
 // The rest stands in for your backend, which would read and append the conversations.
 
 /** @import { Message } from "http://127.0.0.1:8765/client/types.js" */
-import { connect } from "http://127.0.0.1:8765/client.js";
 
+const RELOAD_MS = 2000;
+
+// The module comes from the gateway. A browser remembers an import that failed, so only a reload tries again.
+const { connect } = await import("http://127.0.0.1:8765/client.js").catch(
+  () => /** @type {Promise<never>} */ (new Promise(() => setTimeout(() => location.reload(), RELOAD_MS))),
+);
 const gateway = connect();
 
 const picker = /** @type {HTMLSelectElement} */ (document.querySelector("select"));
 const input = /** @type {HTMLInputElement} */ (document.querySelector("input"));
+const sendButton = /** @type {HTMLButtonElement} */ (document.querySelector("button"));
 const log = /** @type {HTMLElement} */ (document.getElementById("messages"));
 const status = /** @type {HTMLElement} */ (document.getElementById("status"));
 
@@ -30,10 +36,13 @@ function show({ id, role, content }) {
 async function openConversation() {
   const sessionId = picker.value;
   history.replaceState(null, "", `?${new URLSearchParams({ session: sessionId })}`);
+  log.replaceChildren(); // The read may wait out an outage, and these belong to another conversation.
+  sendButton.disabled = true;
   /** @type {{messages: Message[]}} */
   const { messages } = await gateway.call("session.read", { sessionId, limit: 1000 });
   if (sessionId !== picker.value) return;
   log.replaceChildren();
+  sendButton.disabled = false;
   for (const { id, role, content } of messages) {
     const text = content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
     if (text && (role === "user" || role === "assistant")) show({ id, role, content: text });

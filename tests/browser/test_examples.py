@@ -42,7 +42,7 @@ async def test_the_documented_store_example_runs(open_host, stored):
     }}""")
     assert await stored.history() == ["positive", "negative / Too long"]
     item = await stored.item()
-    assert last == {"item": item, "value": item, "saving": False, "failure": None}
+    assert last == {"item": item, "value": item, "saving": False, "failure": None, "removed": None}
 
 
 async def test_the_empty_dashboards_steps_lead_to_a_first_rating(
@@ -62,10 +62,15 @@ async def test_the_empty_dashboards_steps_lead_to_a_first_rating(
     await expect(steps).to_have_count(0)
 
 
-async def test_the_chat_example_shows_rates_and_extends_the_demo(open_tab, site, gateway, dashboard):
+@pytest.fixture
+def chat_url(site, gateway):
     for file in (ROOT / "client-examples/chat").iterdir():
         site.files[f"/{file.name}"] = file.read_text("utf-8").replace(DOCUMENTED_ADDRESS, http_url(gateway))
-    page = await open_tab(f"{site.url}/index.html")
+    return f"{site.url}/index.html"
+
+
+async def test_the_chat_example_shows_rates_and_extends_the_demo(open_tab, chat_url, dashboard):
+    page = await open_tab(chat_url)
     await Thumbs(page).shows("positive")
     await page.get_by_label("Conversation").select_option(label="One-line summary of a release")
     await Thumbs(page).shows("negative")
@@ -76,3 +81,23 @@ async def test_the_chat_example_shows_rates_and_extends_the_demo(open_tab, site,
     await expect(dashboard.rows.first).to_contain_text("I can only echo: Is anyone there?")
     await page.reload()
     await Thumbs(page, 1).shows("negative")
+
+
+async def test_the_chat_example_recovers_if_opened_during_an_outage(outage, open_tab, chat_url, gateway):
+    gateway.kill()
+    page = await open_tab(chat_url)
+    await expect(page.get_by_role("status")).to_contain_text("Waiting for the gateway")
+    gateway.start()
+    await Thumbs(page).shows("positive")
+
+
+async def test_the_chat_example_shows_no_messages_under_another_title(outage, open_tab, chat_url, gateway):
+    page = await open_tab(chat_url)
+    await Thumbs(page).shows("positive")
+    gateway.kill()
+    await page.get_by_label("Conversation").select_option(label="One-line summary of a release")
+    await expect(page.get_by_role("log")).to_be_empty()
+    await expect(page.get_by_role("button", name="Send")).to_be_disabled()
+    gateway.start()
+    await Thumbs(page).shows("negative")
+    await expect(page.get_by_role("button", name="Send")).to_be_enabled()
