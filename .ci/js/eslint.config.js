@@ -15,6 +15,7 @@ export default [
           property,
           message: "Users' text must stay text. Build nodes with h().",
         })),
+        { object: "AbortSignal", property: "any", message: "Safari has it only from 17.4." },
       ],
     },
   },

@@ -1,0 +1,95 @@
+/** Calls over `POST /rpc`. It keeps no state, so one client serves any number of requests at once. */
+
+/** @import { ClientOptions, HttpClient } from "../types/server.js" */
+import { Code, hasCode, RpcError } from "../client/errors.js";
+import { encodeRequest, valueOf } from "../client/jsonrpc.js";
+import { backoff, sleep } from "../client/waiting.js";
+
+const PROXY_OUTAGES = [502, 503, 504];
+
+/**
+ * @param {ClientOptions} options
+ * @returns {HttpClient}
+ */
+export function createClient({ url, token, timeoutMs = 10_000, fetch = globalThis.fetch }) {
+  const endpoint = endpointOf(url);
+
+  /**
+   * @param {string} body
+   * @param {AbortSignal} signal
+   */
+  async function post(body, signal) {
+    const bearer = typeof token === "function" ? await token() : token;
+    const headers = new Headers({ "Content-Type": "application/json" });
+    if (bearer) headers.set("Authorization", `Bearer ${bearer.trim()}`);
+    let response, text;
+    try {
+      response = await fetch(endpoint, { method: "POST", headers, body, signal });
+      text = await response.text();
+    } catch (cause) {
+      throw Object.assign(unavailable(`No answer from the gateway at ${endpoint.host}`), { cause });
+    }
+    if (response.status !== 200) throw errorOf(response.status, text);
+    return valueOf(JSON.parse(text));
+  }
+
+  /**
+   * Sends the call until it has an answer that sending it again would not change, or time is up.
+   * @param {string} method
+   * @param {object} [params]
+   * @param {{signal?: AbortSignal}} [options]
+   */
+  async function call(method, params = {}, { signal } = {}) {
+    const body = encodeRequest(1, method, params);
+    const attempts = new AbortController();
+    const stop = () => attempts.abort();
+    const timer = setTimeout(stop, timeoutMs);
+    signal?.addEventListener("abort", stop);
+    try {
+      signal?.throwIfAborted();
+      for (let failures = 0; ; failures++) {
+        try {
+          return await post(body, attempts.signal);
+        } catch (error) {
+          const wait = hasCode(error, Code.OVER_LIMIT) ? error.data?.retryAfterMs : undefined;
+          if (!wait && !hasCode(error, Code.UNAVAILABLE)) throw error;
+          await sleep((wait ?? 0) + backoff(failures), attempts.signal);
+          signal?.throwIfAborted();
+          if (attempts.signal.aborted) throw error;
+        }
+      }
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", stop);
+    }
+  }
+
+  return { call };
+}
+
+/** @param {string | URL} url The gateway's address, as `serve` prints it or with http. */
+function endpointOf(url) {
+  if (!/^(http|ws)s?:\/\//i.test(String(url)))
+    throw new TypeError(`${url} is not a gateway's address, such as http://127.0.0.1:8765`);
+  const endpoint = new URL(String(url).replace(/^ws/i, "http"));
+  endpoint.pathname = endpoint.pathname.replace(/(\/rpc)?\/?$/, "/rpc");
+  return endpoint;
+}
+
+/** @param {string} message */
+function unavailable(message) {
+  return new RpcError({ code: Code.UNAVAILABLE, message });
+}
+
+/**
+ * The error that the same failure gives on a socket, where there is one.
+ * @param {number} status
+ * @param {string} text
+ */
+function errorOf(status, text) {
+  const message = `The gateway answered ${status}: ${text.trim().slice(0, 200)}`;
+  if (status === 401) return new RpcError({ code: Code.NOT_LOGGED_IN, message });
+  if (status === 413)
+    return new RpcError({ code: Code.OVER_LIMIT, message, data: { limit: "max-frame-bytes" } });
+  return PROXY_OUTAGES.includes(status) ? unavailable(message) : new Error(message);
+}
