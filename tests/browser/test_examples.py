@@ -1,6 +1,5 @@
 """What the docs, the empty dashboard and the chat example tell a newcomer to do."""
 
-import re
 import shlex
 
 import pytest
@@ -11,13 +10,14 @@ from tests.browser.chromium import http_url, in_browser_loop
 from tests.browser.site import DOCUMENTED_ADDRESS
 from tests.browser.views import SESSION, Thumbs
 from tests.support import SECRET
+from tests.support.documents import code_blocks
 from tests.support.processes import ROOT, run
 
 pytestmark = in_browser_loop
 
 
-def documented(language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/browser.md").read_text("utf-8"), re.DOTALL)[1]
+def documented(language, holding=""):
+    return next(code for code in code_blocks("docs/browser.md", language) if holding in code)
 
 
 @pytest.mark.parametrize("flags", [[], ["--auth-secret", SECRET]], ids=["no secret", "secret"])
@@ -37,12 +37,19 @@ async def test_the_documented_store_example_runs(open_host, stored):
     last = await page.evaluate(f"""async () => {{
         let last;
         const {{ connect }} = module, draw = (state) => last = state;
-        {documented("js")}
+        {documented("js", "session.watch")}
         return last;
     }}""")
     assert await stored.history() == ["positive", "negative / Too long"]
     item = await stored.item()
     assert last == {"item": item, "value": item, "saving": False, "failure": None, "removed": None}
+
+
+async def test_the_documented_event_and_words_examples_run(thumbs):
+    examples = documented("js", "feedback-saved") + documented("js", "setWords")
+    await thumbs.page.evaluate(f"() => {{ const {{ setWords }} = module; {examples} }}")
+    async with thumbs.page.expect_console_message(lambda message: message.text == "positive"):
+        await thumbs.element.get_by_role("button", name="Gute Antwort").click()
 
 
 async def test_the_empty_dashboards_steps_lead_to_a_first_rating(

@@ -1,3 +1,5 @@
+// @ts-ignore React's types need not be installed.
+import type { DetailedHTMLProps, HTMLAttributes } from "react";
 import type { Call } from "./call.js";
 import type { HistoryEntry, Info, Item, Methods } from "./protocol.js";
 import type { Words } from "./words.js";
@@ -97,7 +99,7 @@ export interface MessageFeedbackElement extends HTMLElement {
   disabled: boolean;
 }
 
-interface MessageFeedbackAttributes {
+interface MessageFeedbackAttributes extends HTMLAttributes<MessageFeedbackElement> {
   "session-id": string;
   "message-id": string;
   disabled?: boolean | undefined;
@@ -116,14 +118,9 @@ declare global {
 
 // @ts-ignore React's types need not be installed.
 declare module "react" {
-  // @ts-ignore As above.
-  type MessageFeedbackHostProps = DetailedHTMLProps<
-    HTMLAttributes<MessageFeedbackElement>,
-    MessageFeedbackElement
-  >;
   namespace JSX {
     interface IntrinsicElements {
-      "message-feedback": MessageFeedbackHostProps & MessageFeedbackAttributes;
+      "message-feedback": DetailedHTMLProps<MessageFeedbackAttributes, MessageFeedbackElement>;
     }
   }
 }
