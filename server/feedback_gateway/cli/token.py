@@ -13,14 +13,18 @@ from feedback_gateway.tokens import mint_token
 @option("--scope", "scopes", type=click.Choice(SCOPES), multiple=True, required=True, help="Repeatable.")
 @option("--session", "sessions", multiple=True, metavar="ID", help="A session that it reaches. Repeatable.")
 @option("--all-sessions", is_flag=True, help="It reaches every session.")
+@option("--personal", is_flag=True, help="It works on its own items, and not on the shared ones.")
 @option("--ttl", type=POSITIVE, default=3600, help="Seconds until it expires.")
+@option("--link", metavar="URL", help="Print a link that signs in to the dashboard at this address.")
 @options.auth_secret
 def command(
     sub: str,
     scopes: tuple[Scope, ...],
     sessions: tuple[str, ...],
     all_sessions: bool,
+    personal: bool,
     ttl: int,
+    link: str | None,
     auth_secret: str | None,
 ) -> None:
     """Print a token for a gateway that has an auth secret."""
@@ -29,6 +33,12 @@ def command(
     if auth_secret is None:
         raise click.UsageError("give the gateway's --auth-secret, or set FEEDBACK_GATEWAY_AUTH_SECRET")
     try:
-        click.echo(mint_token(auth_secret, sub=sub, scopes=scopes, sessions=sessions or "*", ttl=ttl))
+        click.echo(
+            mint_token(
+                auth_secret, sub=sub, scopes=scopes, sessions=sessions or "*", ttl=ttl, personal=personal
+            )
+        )
     except ValueError as error:
         raise click.UsageError(str(error)) from None
+    # After the "#", so that the token reaches no server's log.
+    click.echo(f"{link}#token={token}" if link else token)
