@@ -8,7 +8,8 @@ import { createElement, useCallback, useEffect, useMemo, useRef, useSyncExternal
 import { UNRATED } from "./client/entry.js";
 import { client } from "./client/page.js";
 
-export * from "./index.js";
+// By name: Next.js refuses `export *` in a "use client" module.
+export { connect, Refusal, RpcError, setWords } from "./index.js";
 
 /** @param {MessageFeedbackProps} props */
 export function MessageFeedback({ sessionId, messageId, disabled, onSaved, onFailed, className, ...rest }) {

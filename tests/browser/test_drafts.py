@@ -93,6 +93,16 @@ async def test_try_again_sends_the_note_as_it_is_now(writer, relay, stored):
     assert await stored.history() == ["negative", "negative / Mine, and more"]
 
 
+async def test_try_again_is_not_offered_for_words_that_were_taken_back(writer, relay):
+    relay.fail_next(PUT, -32011)
+    await writer.save.click()
+    await expect(writer.status).to_contain_text("Not saved.")
+    await writer.note.clear()
+    await writer.note.press("Escape")
+    await expect(writer.status).to_be_empty()
+    await expect(writer.retry).to_be_hidden()
+
+
 async def test_try_again_is_withdrawn_once_it_would_replace_a_newer_note(writer, relay, stored):
     relay.fail_next(PUT, -32011)
     await writer.save.click()

@@ -350,10 +350,11 @@ async def test_a_click_that_fails_after_the_id_has_changed_is_reported(thumbs, r
     ],
 )
 async def test_a_save_with_no_watch_replaces_what_is_stored(open_host, stored, call, outcome):
-    await stored.put("positive")
+    await stored.put("positive", note="Good")
     page = await open_host()
     assert await page.evaluate(f"client.session('{SESSION}').{call}") is True
-    assert await stored.history() == ["positive", outcome]
+    assert await stored.history() == ["positive / Good", outcome]
+    assert await page.evaluate(f"client.session('{SESSION}').get('a2').removed.note") == "Good"
 
 
 async def test_an_event_of_an_unknown_type_is_ignored(thumbs, relay, stored):

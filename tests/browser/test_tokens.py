@@ -159,6 +159,23 @@ async def test_a_renewal_as_another_user_drops_what_the_first_could_see(browser,
     await thumbs.shows(None)
 
 
+async def test_each_personal_token_shows_its_own_users_rating(open_thumbs):
+    thumbs = await open_thumbs("a1", options=fixed(token()))
+
+    async def sign_in_as(sub):
+        await thumbs.page.evaluate(
+            f"module.connect({fixed(token(sub=sub, personal=True))}).call('gateway.info')"
+        )
+
+    for sub, thumb, rating in [("rater", thumbs.down, "negative"), ("other", thumbs.up, "positive")]:
+        await sign_in_as(sub)
+        await thumbs.shows(None)
+        await thumb.click()
+        await thumbs.shows(rating)
+    await sign_in_as("rater")
+    await thumbs.shows("negative")
+
+
 async def test_a_new_token_for_the_same_user_keeps_their_draft(open_thumbs):
     thumbs = await open_thumbs("a1", options=fixed(token()))
     await thumbs.start_note("Still mine")

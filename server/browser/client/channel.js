@@ -9,7 +9,7 @@
 /** @import { State, Token } from "../types/index.js" */
 /** @import { Info } from "./types.js" */
 import { Code, hasCode, LinkLost } from "./errors.js";
-import { freshToken, keepRenewing, subjectOf } from "./login.js";
+import { freshToken, keepRenewing, userOf } from "./login.js";
 import { Socket } from "./socket.js";
 import { backoff, nextEvent, sleep, sleepUnlessWoken } from "./waiting.js";
 
@@ -26,7 +26,7 @@ export class Channel extends EventTarget {
   #stalledCalls = 0;
   /** @type {{url: URL, token: Token | undefined} | undefined} As last given to `open`. */
   settings;
-  /** @type {string | undefined} The subject of the latest token. */
+  /** @type {string | undefined} Whom the latest token was for. */
   #user;
   /** @type {unknown} Why the state is `unauthorized`. */
   #loginError;
@@ -46,7 +46,7 @@ export class Channel extends EventTarget {
     this.#stop("connecting");
     this.#keepConnected(url, token, this.#run.signal);
     if (!token) this.#setUser(undefined);
-    else if (typeof token === "string") this.#setUser(subjectOf(token) ?? this.#user);
+    else if (typeof token === "string") this.#setUser(userOf(token) ?? this.#user);
   }
 
   /** After a refused login, asks the token function again now, without waiting out the backoff. */
@@ -172,7 +172,7 @@ export class Channel extends EventTarget {
    */
   async #logIn(socket, token) {
     const fresh = await freshToken(token, socket.signal);
-    this.#setUser(subjectOf(fresh) ?? this.#user);
+    this.#setUser(userOf(fresh) ?? this.#user);
     return (await socket.request("auth.login", { token: fresh })).expiresAt;
   }
 

@@ -56,10 +56,16 @@ export class Entry {
    */
   want(value, isFromClick) {
     const shown = this.state.value;
-    if (hasReason(shown)) this.removed = shown?.rating === value?.rating ? null : normalValue(shown);
     this.wanted = normalValue(value);
+    this.keepForUndo(shown);
     this.isFromClick = isFromClick;
     this.failure = null;
+  }
+
+  /** @param {Value | null} replaced What the wanted value takes the place of. */
+  keepForUndo(replaced) {
+    if (!hasReason(replaced)) return;
+    this.removed = replaced?.rating === this.wanted?.rating ? null : normalValue(replaced);
   }
 
   /**

@@ -12,14 +12,15 @@ const RENEW_AT = 0.75; // Of the time that the token has left.
 const SHORTEST_WAIT_MS = 250;
 
 /**
- * Whose token it is, unverified. Undefined if the text is no JWT.
+ * Text that differs between two tokens if they rate as different users. Undefined for what is no JWT.
+ * A personal token counts as another user, since it sees other items.
  * @param {string} token
- * @returns {string | undefined}
  */
-export function subjectOf(token) {
+export function userOf(token) {
   try {
     const [, claims = ""] = token.split(".");
-    return String(JSON.parse(atob(claims.replaceAll("-", "+").replaceAll("_", "/"))).sub);
+    const { sub, personal } = JSON.parse(atob(claims.replaceAll("-", "+").replaceAll("_", "/")));
+    return JSON.stringify([sub, personal === true]);
   } catch {
     return undefined;
   }
@@ -37,7 +38,7 @@ export async function freshToken(token, signal) {
     nextEvent(signal, "abort", ended.signal),
   ]).finally(() => ended.abort());
   signal.throwIfAborted();
-  if (typeof text !== "string")
+  if (!text || typeof text !== "string")
     throw new RpcError({ code: Code.NOT_LOGGED_IN, message: "The gateway needs a token" });
   return text.trim(); // One that was read from a file or a command ends in a newline.
 }
@@ -50,7 +51,7 @@ async function ask(getToken) {
     if (!answer.ok) throw new Error(`The token route answered ${answer.status}`);
     answer = await answer.text();
   }
-  if (typeof answer === "string" && subjectOf(answer) === undefined) {
+  if (typeof answer === "string" && userOf(answer) === undefined) {
     const message = "The token function gave text that is not a JWT";
     throw new RpcError({ code: Code.NOT_LOGGED_IN, message, data: { reason: NOT_A_TOKEN } });
   }

@@ -112,7 +112,7 @@ export class Session {
         const isSet = entry.stored.item?.rating === entry.wanted?.rating;
         if (entry.isFromClick && (isSet || sameValue(current, entry.wanted))) return !signal.aborted;
         // A caller that does not watch shows no stored value, and means to replace whichever there is.
-        if (!isWatched) current = entry.stored.item;
+        if (!isWatched) entry.keepForUndo((current = entry.stored.item));
       }
       do {
         let value = entry.wanted;

@@ -6,7 +6,9 @@
  * @typedef {import("../types/protocol.js").Item} Item
  * @typedef {import("../types/protocol.js").Info} Info
  *
- * @typedef {import("../types/protocol.js").HistoryEntry["event"]} FeedEvent
+ * @typedef {import("../types/protocol.js").PutEvent
+ *   | import("../types/protocol.js").DeleteEvent
+ *   | import("../types/protocol.js").ResetEvent} FeedEvent
  * @typedef {{feed: "session" | "all", sessionId: string, cursor: string, event: FeedEvent, actor?: string}} Change
  *
  * @typedef {{type: string, text?: string, name?: string, arguments?: string, isError?: boolean}} Block

@@ -29,7 +29,7 @@ export class Editor extends EventTarget {
   #open = null;
   /** @type {Draft | null} The one that Cancel threw away, until the rater's next action. */
   #discarded = null;
-  /** @type {unknown} The failed save of a discarded draft, which nobody wants retried. */
+  /** @type {unknown} The failed save of a draft that was dropped, which nobody wants retried. */
   #dismissedFailure = null;
   /** @type {Rating | undefined | null} What the latest save from here asked for. Null before the first. */
   #ownRating = null;
@@ -145,17 +145,22 @@ export class Editor extends EventTarget {
   discard() {
     const draft = this.#open;
     if (!draft) return;
-    const { failure } = this.state;
-    if (failure && this.#draftSentAs(failure.value) === draft) this.#dismissedFailure = failure;
-    this.#drafts.delete(draft.value.rating);
-    this.#open = null;
+    this.#drop(draft);
     this.#discarded = isEdited(draft) ? draft : null;
     this.#changed();
   }
 
+  /** @param {Draft} draft */
+  #drop(draft) {
+    const { failure } = this.state;
+    if (failure && this.#draftSentAs(failure.value) === draft) this.#dismissedFailure = failure;
+    this.#drafts.delete(draft.value.rating);
+    if (draft === this.#open) this.#open = null;
+  }
+
   /** @param {Draft | null} draft */
   #show(draft) {
-    if (this.#open && !isEdited(this.#open)) this.#drafts.delete(this.#open.value.rating);
+    if (this.#open && !isEdited(this.#open)) this.#drop(this.#open);
     if (draft) this.#drafts.set(draft.value.rating, draft);
     this.#open = draft;
     this.#discarded = null;
@@ -187,8 +192,7 @@ export class Editor extends EventTarget {
       const { item } = this.state;
       const draft = item && this.#drafts.get(item.rating);
       if (!draft?.sent || !sameValue(item, draft.sent) || !sameValue(item, normalValue(draft.value))) return;
-      this.#drafts.delete(draft.value.rating);
-      if (draft === this.#open) this.#open = null;
+      this.#drop(draft);
       this.#changed();
     });
     return saving;

@@ -45,6 +45,7 @@ export class MessageFeedback extends Base {
   #reason = h("p", { part: "reason", class: "reason" }, this.#savedCategory, this.#savedNote);
   #status = new StatusLine({
     onRetry: () => this.#report(this.#editor?.retry()),
+    onSlow: () => this.#render(),
     onUndo: () => {
       this.#report(this.#editor?.undo());
       if (this.#editor?.draft) this.#form.focus();

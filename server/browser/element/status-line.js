@@ -23,10 +23,12 @@ export class StatusLine {
   #phase = "idle";
   #timer = 0;
   #isRetrying = false;
+  #onSlow;
   element = h("p", { part: "status", class: "status" }, this.#text, this.#retry, this.#undo);
 
-  /** @param {{onRetry(): void, onUndo(): void}} actions */
-  constructor({ onRetry, onUndo }) {
+  /** @param {{onRetry(): void, onUndo(): void, onSlow(): void}} listeners `onSlow` must render again. */
+  constructor({ onRetry, onUndo, onSlow }) {
+    this.#onSlow = onSlow;
     this.#retry.addEventListener("click", () => {
       this.#isRetrying = true;
       onRetry();
@@ -51,14 +53,6 @@ export class StatusLine {
     this.#text.className = style;
     setText(this.#text, text);
 
-    clearTimeout(this.#timer);
-    if (this.#phase === "saving") {
-      this.#timer = setTimeout(() => {
-        this.#phase = "slow";
-        this.render(state, context);
-      }, SLOW_MS);
-    }
-
     const canRetry = state.failure && !hasCode(state.failure.error, Code.FORBIDDEN, "version-conflict");
     setText(this.#retry, words.retry);
     // It stays during its own attempt, so that it still has the focus if that fails too.
@@ -73,9 +67,17 @@ export class StatusLine {
   /** @param {MessageState} state */
   #advance({ saving, failure }) {
     const wasSaving = this.#phase === "saving" || this.#phase === "slow";
-    if (failure) this.#phase = "idle";
-    else if (saving !== wasSaving) this.#phase = saving ? "saving" : "saved";
     this.#isRetrying &&= saving;
+    if (!saving) clearTimeout(this.#timer);
+    if (failure) this.#phase = "idle";
+    else if (wasSaving && !saving) this.#phase = "saved";
+    else if (saving && !wasSaving) {
+      this.#phase = "saving";
+      this.#timer = setTimeout(() => {
+        this.#phase = "slow";
+        this.#onSlow();
+      }, SLOW_MS);
+    }
   }
 
   /**

@@ -8,35 +8,73 @@ export interface Methods {
     };
     value: LoggedIn;
   };
-  /** The gateway's version, and the rules that a client needs to know. */
+  /** The gateway's version, the rules that a client needs to know, and what the caller may do. */
   "gateway.info": {
     params: Record<string, never>;
     value: Info;
   };
-  /** Retracts the feedback on one message. Its history stays. */
+  /** The rates of two models, or of two values of a metadata key, with intervals and direct wins. */
+  "messageFeedback.compare": {
+    params: {
+      by: string;
+      a: string | number | boolean;
+      b: string | number | boolean;
+      sessionId?: string | null;
+      messageId?: string | null;
+      status?: "open" | "resolved" | "dismissed" | null;
+      assignee?: string | null;
+      tag?: string | null;
+      model?: string | null;
+      userId?: string | null;
+      metadata?: Record<string, string | number | boolean> | null;
+      since?: number | null;
+      until?: number | null;
+      rating?: "positive" | "negative" | null;
+      category?: string | null;
+      hasNote?: boolean | null;
+      text?: string | null;
+      search?: string | null;
+      actor?: string | null;
+      rater?: string | null;
+    };
+    value: Comparison;
+  };
+  /** Retracts the shared item on one answer, or one rater's. Its history stays. */
   "messageFeedback.delete": {
     params: {
       sessionId: string;
       messageId: string;
       ifVersion: string | null;
+      rater?: string | null;
     };
     value: Absent;
   };
   /** A page of a file of the matching items. The pages' text, joined, is the file. */
   "messageFeedback.export": {
     params: {
-      format: "jsonl" | "csv" | "kto" | "sft" | "dpo";
+      format: "jsonl" | "csv" | "kto" | "sft" | "dpo" | "completion" | "openai";
       sessionId?: string | null;
       messageId?: string | null;
-      rating?: "positive" | "negative" | null;
-      category?: "task-result" | "instruction-following" | "product-interaction" | "service-stability" | "resource-cost" | "security-privacy-permission" | "other" | null;
+      status?: "open" | "resolved" | "dismissed" | null;
+      assignee?: string | null;
+      tag?: string | null;
       model?: string | null;
-      hasNote?: boolean | null;
-      text?: string | null;
+      userId?: string | null;
+      metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      rating?: "positive" | "negative" | null;
+      category?: string | null;
+      hasNote?: boolean | null;
+      text?: string | null;
+      search?: string | null;
+      actor?: string | null;
+      rater?: string | null;
       limit?: number | null;
       page?: string | null;
+      ids?: boolean | null;
+      split?: "train" | "test" | null;
+      testPercent?: number | null;
     };
     value: ExportPage;
   };
@@ -47,25 +85,28 @@ export interface Methods {
       limit?: number | null;
       page?: string | null;
       messageId?: string | null;
+      everything?: boolean | null;
     };
     value: HistoryPage;
   };
-  /** A session's items, in the order of their creation. */
+  /** A session's shared items, or one rater's, in the order of their creation. */
   "messageFeedback.list": {
     params: {
       sessionId: string;
+      rater?: string | null;
     };
     value: Listed;
   };
-  /** Creates or replaces the feedback on one assistant message. */
+  /** Creates or replaces the shared item on one answer, or one rater's. */
   "messageFeedback.put": {
     params: {
       sessionId: string;
       messageId: string;
       ifVersion: string | null;
       rating: "positive" | "negative";
+      rater?: string | null;
       note?: string | null;
-      category?: "task-result" | "instruction-following" | "product-interaction" | "service-stability" | "resource-cost" | "security-privacy-permission" | "other" | null;
+      category?: string | null;
     };
     value: Item;
   };
@@ -74,13 +115,21 @@ export interface Methods {
     params: {
       sessionId?: string | null;
       messageId?: string | null;
-      rating?: "positive" | "negative" | null;
-      category?: "task-result" | "instruction-following" | "product-interaction" | "service-stability" | "resource-cost" | "security-privacy-permission" | "other" | null;
+      status?: "open" | "resolved" | "dismissed" | null;
+      assignee?: string | null;
+      tag?: string | null;
       model?: string | null;
-      hasNote?: boolean | null;
-      text?: string | null;
+      userId?: string | null;
+      metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      rating?: "positive" | "negative" | null;
+      category?: string | null;
+      hasNote?: boolean | null;
+      text?: string | null;
+      search?: string | null;
+      actor?: string | null;
+      rater?: string | null;
       limit?: number | null;
       page?: string | null;
     };
@@ -91,16 +140,61 @@ export interface Methods {
     params: {
       sessionId?: string | null;
       messageId?: string | null;
-      rating?: "positive" | "negative" | null;
-      category?: "task-result" | "instruction-following" | "product-interaction" | "service-stability" | "resource-cost" | "security-privacy-permission" | "other" | null;
+      status?: "open" | "resolved" | "dismissed" | null;
+      assignee?: string | null;
+      tag?: string | null;
       model?: string | null;
-      hasNote?: boolean | null;
-      text?: string | null;
+      userId?: string | null;
+      metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
-      groupBy?: "model" | "category" | "day" | null;
+      rating?: "positive" | "negative" | null;
+      category?: string | null;
+      hasNote?: boolean | null;
+      text?: string | null;
+      search?: string | null;
+      actor?: string | null;
+      rater?: string | null;
+      groupBy?: string | null;
     };
     value: Stats;
+  };
+  /** Removes the review of one answer. Its history stays. */
+  "review.delete": {
+    params: {
+      sessionId: string;
+      messageId: string;
+      ifVersion: string | null;
+    };
+    value: Absent;
+  };
+  /** Creates or replaces the review of one answer. It never touches an item. */
+  "review.put": {
+    params: {
+      sessionId: string;
+      messageId: string;
+      ifVersion: string | null;
+      status: "open" | "resolved" | "dismissed";
+      verdict?: "positive" | "negative" | null;
+      correction?: string | null;
+      comment?: string | null;
+      tags?: ReadonlyArray<string> | null;
+      assignee?: string | null;
+    };
+    value: Review;
+  };
+  /** A page of matching reviews with their questions and answers, last changed first. */
+  "review.query": {
+    params: {
+      sessionId?: string | null;
+      messageId?: string | null;
+      status?: "open" | "resolved" | "dismissed" | null;
+      assignee?: string | null;
+      tag?: string | null;
+      limit?: number | null;
+      page?: string | null;
+    };
+    value: ReviewPage;
   };
   /** This OpenRPC document. */
   "rpc.discover": {
@@ -113,6 +207,9 @@ export interface Methods {
       sessionId: string;
       messages: ReadonlyArray<object>;
       title?: string | null;
+      userId?: string | null;
+      metadata?: Record<string, string | number | boolean | null> | null;
+      tools?: ReadonlyArray<object> | null;
     };
     value: Appended;
   };
@@ -129,6 +226,7 @@ export interface Methods {
       sessionId: string;
       newSessionId: string;
       throughMessageId?: string | null;
+      userId?: string | null;
     };
     value: Forked;
   };
@@ -137,15 +235,17 @@ export interface Methods {
     params: {
       limit?: number | null;
       page?: string | null;
+      userId?: string | null;
     };
     value: SessionPage;
   };
-  /** A session and a page of its messages, oldest first. */
+  /** A session and a page of its messages, oldest first; or of one message's prompt and that message. */
   "session.read": {
     params: {
       sessionId: string;
       limit?: number | null;
       page?: string | null;
+      throughMessageId?: string | null;
     };
     value: MessagePage;
   };
@@ -154,8 +254,23 @@ export interface Methods {
     params: {
       sessionId?: string | null;
       cursor?: string | null;
+      rater?: string | null;
+      everything?: boolean | null;
     };
     value: Subscribed;
+  };
+  /** Takes a whole conversation as it stands, and creates the session on first use. */
+  "session.sync": {
+    params: {
+      sessionId: string;
+      messages: ReadonlyArray<object>;
+      title?: string | null;
+      userId?: string | null;
+      metadata?: Record<string, string | number | boolean | null> | null;
+      tools?: ReadonlyArray<object> | null;
+      model?: string | null;
+    };
+    value: Synced;
   };
   /** Ends the feed of one session, or the feed of all. */
   "session.unsubscribe": {
@@ -163,6 +278,13 @@ export interface Methods {
       sessionId?: string | null;
     };
     value: Unsubscribed;
+  };
+  /** Removes a person's sessions for good, and their feedback and name from all others. */
+  "user.erase": {
+    params: {
+      userId: string;
+    };
+    value: UserErased;
   };
 }
 
@@ -174,9 +296,17 @@ export type Appended = {
   appended: number;
 };
 
+export type Comparison = {
+  a: Side;
+  b: Side;
+  difference: Estimate | null;
+  headToHead: HeadToHead;
+};
+
 export type DeleteData = {
   sessionId: string;
   messageId: string;
+  rater?: string;
 };
 
 export type DeleteEvent = {
@@ -191,8 +321,15 @@ export type Erased = {
   forks: Array<string>;
 };
 
+export type Estimate = {
+  value: number;
+  low: number;
+  high: number;
+};
+
 export type ExportPage = {
   text: string;
+  rows: number;
   skipped: number;
   nextPage: string | null;
 };
@@ -207,8 +344,13 @@ export type Group = {
   negative: number;
 };
 
+export type HeadToHead = {
+  a: number;
+  b: number;
+};
+
 export type HistoryEntry = {
-  event: PutEvent | DeleteEvent | ResetEvent;
+  event: PutEvent | DeleteEvent | ResetEvent | ReviewPutEvent | ReviewDeleteEvent;
   actor?: string;
 };
 
@@ -224,13 +366,16 @@ export type Info = {
   reasons: Reasons;
   authRequired: boolean;
   indexing: boolean;
+  scopes: Array<string>;
+  actor?: string;
 };
 
 export type Item = {
   messageId: string;
   rating: "positive" | "negative";
   note?: string;
-  category?: "task-result" | "instruction-following" | "product-interaction" | "service-stability" | "resource-cost" | "security-privacy-permission" | "other";
+  category?: string;
+  rater?: string;
   version: string;
   createdAt: number;
   updatedAt: number;
@@ -254,6 +399,7 @@ export type Message = {
   model?: string;
   createdAt: number;
   rateable: boolean;
+  metadata?: Record<string, string>;
 };
 
 export type MessagePage = {
@@ -295,14 +441,66 @@ export type ResetEvent = {
   data: ResetData;
 };
 
+export type Review = {
+  messageId: string;
+  status: "open" | "resolved" | "dismissed";
+  verdict?: "positive" | "negative";
+  correction?: string;
+  comment?: string;
+  tags?: Array<string>;
+  assignee?: string;
+  version: string;
+  createdAt: number;
+  updatedAt: number;
+};
+
+export type ReviewDeleteEvent = {
+  type: "review/delete";
+  seq: null;
+  time: number;
+  data: DeleteData;
+};
+
+export type ReviewPage = {
+  rows: Array<ReviewRow>;
+  nextPage: string | null;
+};
+
+export type ReviewPutData = {
+  sessionId: string;
+  review: Review;
+};
+
+export type ReviewPutEvent = {
+  type: "review/put";
+  seq: null;
+  time: number;
+  data: ReviewPutData;
+};
+
+export type ReviewRow = {
+  sessionId: string;
+  title?: string;
+  model?: string;
+  actor?: string;
+  userId?: string;
+  metadata?: Record<string, string>;
+  question: string;
+  answer: string;
+  review: Review;
+};
+
 export type Row = {
   sessionId: string;
   title?: string;
   model?: string;
   actor?: string;
+  userId?: string;
+  metadata?: Record<string, string>;
   question: string;
   answer: string;
   item: Item;
+  review?: Review;
 };
 
 export type RowPage = {
@@ -316,11 +514,21 @@ export type Session = {
   createdAt: number;
   source: "gateway" | "dsh";
   parentSessionId?: string;
+  userId?: string;
+  metadata?: Record<string, string>;
 };
 
 export type SessionPage = {
   sessions: Array<Session>;
   nextPage: string | null;
+};
+
+export type Side = {
+  answers: number;
+  positive: number;
+  negative: number;
+  raters: number;
+  negativeRate: Estimate | null;
 };
 
 export type Stats = {
@@ -335,6 +543,18 @@ export type Subscribed = {
   items?: Array<Item>;
 };
 
+export type Synced = {
+  appended: number;
+  revised: number;
+  ids: Array<string>;
+};
+
 export type Unsubscribed = {
   subscribed: false;
+};
+
+export type UserErased = {
+  sessions: number;
+  forks: Array<string>;
+  external: Array<string>;
 };
