@@ -5,7 +5,7 @@ import { Code, hasCode, RpcError } from "../client/errors.js";
 import { encodeRequest, valueOf } from "../client/jsonrpc.js";
 import { backoff, sleep } from "../client/waiting.js";
 
-const PROXY_OUTAGES = [502, 503, 504];
+const OUTAGE_STATUSES = [502, 503, 504];
 
 /**
  * @param {ClientOptions} options
@@ -29,8 +29,11 @@ export function createClient({ url, token, timeoutMs = 10_000, fetch = globalThi
     } catch (cause) {
       throw Object.assign(unavailable(`No answer from the gateway at ${endpoint.host}`), { cause });
     }
-    if (response.status !== 200) throw errorOf(response.status, text);
-    return valueOf(JSON.parse(text));
+    // The gateway's own 401 and 413 are JSON-RPC errors too. Anything else is a proxy's, or a wrong address.
+    const answer = parseResponse(text);
+    if (answer) return valueOf(answer);
+    const message = `${endpoint.host} answered ${response.status}: ${text.trim().slice(0, 200)}`;
+    throw OUTAGE_STATUSES.includes(response.status) ? unavailable(message) : new Error(message);
   }
 
   /**
@@ -82,14 +85,14 @@ function unavailable(message) {
 }
 
 /**
- * The error that the same failure gives on a socket, where there is one.
- * @param {number} status
+ * Null for text that is not a JSON-RPC response.
  * @param {string} text
  */
-function errorOf(status, text) {
-  const message = `The gateway answered ${status}: ${text.trim().slice(0, 200)}`;
-  if (status === 401) return new RpcError({ code: Code.NOT_LOGGED_IN, message });
-  if (status === 413)
-    return new RpcError({ code: Code.OVER_LIMIT, message, data: { limit: "max-frame-bytes" } });
-  return PROXY_OUTAGES.includes(status) ? unavailable(message) : new Error(message);
+function parseResponse(text) {
+  try {
+    const response = JSON.parse(text);
+    return response.jsonrpc === "2.0" ? response : null;
+  } catch {
+    return null;
+  }
 }
