@@ -1,0 +1,86 @@
+import { useChat } from "@ai-sdk/react";
+import { getToolName, isToolUIPart, type UIMessage } from "ai";
+import { MessageFeedback } from "feedback-gateway/react"; // feedback
+import { useRef, useState, type FormEvent } from "react";
+
+export function Chat({ id, initialMessages }: { id: string; initialMessages: UIMessage[] }) {
+  const { messages, sendMessage, regenerate, status, error } = useChat({ id, messages: initialMessages });
+  const [text, setText] = useState("");
+  const [editedId, setEditedId] = useState<string>();
+  const input = useRef<HTMLInputElement>(null);
+  const isBusy = status === "submitted" || status === "streaming";
+
+  function edit(message?: UIMessage) {
+    setEditedId(message?.id);
+    setText(message?.parts.find((part) => part.type === "text")?.text ?? "");
+    input.current?.focus();
+  }
+
+  function send(event: FormEvent) {
+    event.preventDefault();
+    sendMessage({ text, messageId: editedId });
+    edit(undefined);
+  }
+
+  return (
+    <>
+      <header>
+        <h1>React chat</h1>
+        <a href="/">New chat</a>
+      </header>
+      <main>
+        <div role="log" aria-label="Messages">
+          {messages.map((message) => (
+            <article key={message.id} className={message.role}>
+              <Parts message={message} />
+              {message.role === "user" ? (
+                <button disabled={isBusy} onClick={() => edit(message)}>
+                  Edit
+                </button>
+              ) : (
+                <footer>
+                  <MessageFeedback sessionId={id} messageId={message.id} /* feedback */ />
+                  <button disabled={isBusy} onClick={() => regenerate({ messageId: message.id })}>
+                    Regenerate
+                  </button>
+                </footer>
+              )}
+            </article>
+          ))}
+          {error && <p role="alert">{error.message}</p>}
+        </div>
+      </main>
+      <form onSubmit={send}>
+        <input
+          ref={input}
+          aria-label="Message"
+          placeholder="Try: What is the weather in Oslo?"
+          autoComplete="off"
+          required
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+        />
+        {editedId && (
+          <button type="button" onClick={() => edit(undefined)}>
+            Cancel edit
+          </button>
+        )}
+        <button className="send" disabled={isBusy}>
+          Send
+        </button>
+      </form>
+    </>
+  );
+}
+
+function Parts({ message }: { message: UIMessage }) {
+  return message.parts.map((part, index) => {
+    if (part.type === "text") return <p key={index}>{part.text}</p>;
+    if (!isToolUIPart(part)) return null;
+    return (
+      <code key={index}>
+        {getToolName(part)}({JSON.stringify(part.input)})
+      </code>
+    );
+  });
+}
