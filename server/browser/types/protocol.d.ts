@@ -329,7 +329,7 @@ export type Estimate = {
 
 export type ExportPage = {
   text: string;
-  rows: number;
+  written: number;
   skipped: number;
   nextPage: string | null;
 };
