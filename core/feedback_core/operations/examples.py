@@ -1,6 +1,7 @@
 """Loading answers with their conversations, for a few sessions at a time."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Set as AbstractSet
 
 import orjson
 
@@ -56,10 +57,10 @@ class Examples:
         self,
         session_id: str,
         message_id: str,
-        negatives: Collection[int | None] = (),
+        negatives: AbstractSet[Hashable] = frozenset(),
         correction: str | None = None,
     ) -> Example:
-        """`negatives` are the `prompt_seq`s of the session's answers that are labelled negative.
+        """`negatives` are the `identities` of the session's answers that are labelled negative.
 
         A `correction` takes the place of the whole answer, with any steps that it had.
         """
@@ -73,8 +74,13 @@ class Examples:
             if correction
             else self._messages[session_id, answer.seq],
             self._tools[key] if (key := _tools_key(answer)) else None,
-            follows_negative=any(row.prompt_seq in negatives for row in prompt),
+            follows_negative=any(not negatives.isdisjoint(identities(row)) for row in prompt),
         )
+
+
+def identities(answer: MessageRow) -> tuple[Hashable, Hashable]:
+    """What an answer shares with its revisions, and with a copy beside it, such as an import can make."""
+    return answer.prompt_seq, (answer.parent_id, answer.digest)
 
 
 def _tools_key(row: MessageRow) -> tuple[str, str] | None:

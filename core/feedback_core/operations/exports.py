@@ -16,7 +16,7 @@ from feedback_core.model.paging import PAGE_BYTES, page_key, page_token
 from feedback_core.model.results import ExportedLine, ExportPage
 from feedback_core.model.values import Json
 from feedback_core.operations.answers import SESSIONS_PER_READ, Answer, Answers, Pairs, load_answers, taking
-from feedback_core.operations.examples import Examples
+from feedback_core.operations.examples import Examples, identities
 from feedback_core.operations.filters import Fragment, conditions, item_kinds
 from feedback_core.operations.queries import ROW_COLUMNS, ROW_JOINS, row_from
 from feedback_core.operations.transcripts import Transcript
@@ -109,7 +109,7 @@ class _Session:
         self.id, self.answers = id, answers
         self.pairs = Pairs(transcript, answers.values() if with_pairs else ())
         negatives = (transcript.latest(id) for id, answer in answers.items() if answer.label == "negative")
-        self.negatives = {row.prompt_seq for row in negatives if row and row.rateable}
+        self.negatives = {each for row in negatives if row and row.rateable for each in identities(row)}
 
 
 class _TrainingExport:

@@ -51,3 +51,10 @@ async def test_its_rating_does_not_land_on_other_words_under_the_same_ids(source
     await service.append("s", [said("u1"), said("a1", "Something else")])
     first, *_ = await load((await source.export("jsonl"))["text"])
     assert "another message with the id 'a1'" in first.fault
+
+
+async def test_an_answer_rated_down_stays_out_of_sft_whatever_the_order_of_the_rows(source, service, load):
+    rows = (await source.export("jsonl"))["text"].splitlines(keepends=True)
+    await load("".join(reversed(rows)))
+    assert "Wrong" in await exported(service, "kto")
+    assert "Wrong" not in await exported(service, "sft")
