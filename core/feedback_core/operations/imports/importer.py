@@ -75,7 +75,9 @@ class Importer:
         try:
             conversation, ignored = read_record(entry.value, self._max_note_bytes)
         except ValueError as error:
-            return _failed(entry, str(error))._replace(is_unknown=isinstance(error, UnknownRecord))
+            failure = _failed(entry, str(error))
+            failure.is_unknown = isinstance(error, UnknownRecord)
+            return failure
         return Record(entry.line, entry.number, conversation, frozenset(ignored))
 
     async def _add(self, step: Step) -> list[Imported]:
@@ -84,7 +86,7 @@ class Importer:
 
     async def _add_in_parts(self, record: Record) -> Imported:
         """It is first checked whole, so that a bad record adds nothing, however long it is."""
-        submit, outcome = self._store.writer.submit, Imported(record.line, ignored=record.ignored)
+        submit, outcome = self._store.writer.submit, _nothing_yet(record)
         try:
             whole = await submit(needs_of(record.conversation), check_conversation, record.conversation)
             for part in _parts(whole):
@@ -102,11 +104,15 @@ async def _add_all(batch: WriteBatch, step: Step) -> list[Imported]:
 
 async def _add_one(batch: WriteBatch, record: Record) -> Imported:
     try:
-        return await add_conversation(
-            batch, record.conversation, Imported(record.line, ignored=record.ignored)
-        )
+        return await add_conversation(batch, record.conversation, _nothing_yet(record))
     except _REFUSALS as refusal:
         return _refused(record, refusal)
+
+
+def _nothing_yet(record: Record) -> Imported:
+    outcome = Imported(record.line)
+    outcome.ignored = record.ignored
+    return outcome
 
 
 def _refused(record: Record, refusal: Exception) -> Imported:

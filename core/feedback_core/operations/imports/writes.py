@@ -66,20 +66,18 @@ async def add_conversation(batch: WriteBatch, conversation: Conversation, so_far
             slot = each.slot(session.id, message.draft.id)
             skip = await _put(batch, session, slot, each, is_new=message.draft.id in new_ids)
             (reviews if each.is_review else ratings).append(skip)
-    return Imported(
+    total = Imported(
         so_far.line,
-        ignored=so_far.ignored,
         sessions=so_far.sessions + (known is None),
         messages=so_far.messages + len(planned),
         ratings=so_far.ratings + ratings.count(None),
-        reviews=so_far.reviews + reviews.count(None),
-        skipped_ratings=(*so_far.skipped_ratings, *filter(None, ratings)),
-        # Our export repeats a review in each row of its answer.
-        skipped_reviews=(
-            *so_far.skipped_reviews,
-            *(skip for skip in reviews if skip and skip != Skip.REPEATED),
-        ),
     )
+    total.ignored = so_far.ignored
+    total.reviews = so_far.reviews + reviews.count(None)
+    total.skipped_ratings = (*so_far.skipped_ratings, *filter(None, ratings))
+    # Our export repeats a review in each row of its answer.
+    total.skipped_reviews = (*so_far.skipped_reviews, *(s for s in reviews if s and s != Skip.REPEATED))
+    return total
 
 
 def _plan(batch: WriteBatch, conversation: Conversation) -> list[tuple[Draft, str | None]]:
