@@ -59,7 +59,7 @@ from feedback_core.operations.queries import query_items, query_reviews
 from feedback_core.operations.sessions import list_sessions, read_session
 from feedback_core.operations.stats import count_items
 from feedback_core.operations.sync import sync_messages
-from feedback_core.operations.user_erasure import erase_user, find_traces
+from feedback_core.operations.user_erasure import Erased, erase_user, find_traces
 from feedback_core.store.batch import Needs
 from feedback_core.store.database import Args, T, Work
 from feedback_core.store.store import Store
@@ -111,7 +111,8 @@ class FeedbackService:
     """Feedback and conversations on one store. Use it with `async with`, or `open` and `close` it.
 
     Methods raise a `Refusal` when the rules say no, `StorageError` when storage fails, and ValueError for
-    arguments of the wrong shape. Writes take effect in the order in which they start.
+    arguments of the wrong shape. Writes take effect in the order in which they start, except that others
+    may overtake `erase_user`.
     """
 
     _store: Store
@@ -152,6 +153,7 @@ class FeedbackService:
         if telemetry := sender_for(otlp_endpoint, otlp_redact):
             self._senders.append(telemetry)
         self._call = _CallCounter()
+        self._unreported: dict[str, Erased] = {}  # Committed, but the call failed and will be sent again.
         self._observations: set[Observation] = set()
         self._parts = AsyncExitStack()
         self._closing: asyncio.Task[None] | None = None
@@ -388,7 +390,9 @@ class FeedbackService:
         with self._call:
             traces = await self._store.read(find_traces, user_id, slow=True)
             erased = await self._store.writer.submit_alone(erase_user, user_id, traces)
+            erased = self._unreported[user_id] = erased.after(self._unreported.get(user_id))
             await self._finish_erasing(erased.session_ids)
+            self._unreported.pop(user_id, None)
             return {"sessions": len(erased.session_ids), "forks": erased.forks, "external": erased.external}
 
     async def _finish_erasing(self, session_ids: Sequence[str]) -> None:

@@ -33,6 +33,12 @@ class Erased(NamedTuple):
     forks: list[str]
     external: list[str]
 
+    def after(self, earlier: "Erased | None") -> "Erased":
+        """With what an earlier attempt erased."""
+        if earlier is None:
+            return self
+        return Erased(*(list(dict.fromkeys(old + new)) for old, new in zip(earlier, self, strict=True)))
+
 
 async def find_traces(sql: Sql, user_id: str, after: int = 0) -> Traces:
     """No index holds names, so this reads the log. Call it ahead of `erase_user`, outside the write lock."""

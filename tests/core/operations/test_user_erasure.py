@@ -81,6 +81,21 @@ async def test_a_failure_half_way_changes_nothing_and_a_retry_does_it_all(shared
     assert (await shared_chat.erase_user("erased"))["sessions"] == 2
 
 
+async def test_a_retry_after_the_commit_still_names_the_forks(service, monkeypatch):
+    async def fail():
+        raise StorageError("a long read holds the old pages")
+
+    await service.append("own", turns())
+    await service.fork("own", "copy")
+    await service.sync("own", turns(), user_id="erased")
+    with monkeypatch.context() as outage:
+        outage.setattr(service._store.database, "scrub", fail)
+        with pytest.raises(StorageError):
+            await service.erase_user("erased")
+    assert await service.erase_user("erased") == {"sessions": 1, "forks": ["copy"], "external": []}
+    assert await service.erase_user("erased") == NOTHING
+
+
 @both_stores
 async def test_feedback_given_while_the_log_is_searched_goes_too(service, monkeypatch):
     await service.append("team", turns())
