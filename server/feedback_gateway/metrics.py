@@ -34,17 +34,10 @@ class Metrics:
         self._responses = Counter(
             "feedback_gateway_http_responses", "Answers to HTTP requests", ["status"], registry=registry
         )
-        self._series: dict[tuple[str, str], tuple[Counter, Histogram]] = {}
 
     def count_response(self, status: int) -> None:
         self._responses.labels(status).inc()
 
     def count_call(self, method: str, outcome: str, seconds: float) -> None:
-        series = self._series.get((method, outcome))
-        if series is None:
-            series = self._series[method, outcome] = (
-                self._calls.labels(method, outcome),
-                self._latency.labels(method),
-            )
-        series[0].inc()
-        series[1].observe(seconds)
+        self._calls.labels(method, outcome).inc()
+        self._latency.labels(method).observe(seconds)
