@@ -38,7 +38,7 @@ FLAGS = {
         log-format log-level negative-category positive-category request-seconds auth-jwks-url auth-issuer
         auth-audience reviewer webhook webhook-secret webhook-on webhook-delay public-url
     """,
-    "import": "store max-note-bytes",
+    "import": "store max-note-bytes dry-run",
     "export": """
         format store output session rating category model has-note text since until user metadata message
         actor rater search status assignee tag ids split test-percent

@@ -8,7 +8,7 @@ from tests.support.postgres import PostgresServer
 from tests.support.processes import COMMAND, ROOT
 
 CHECKS = ROOT.parent / "shared/acceptance"
-ADDITIONS = ["test_sync.py", "test_voices.py", "test_safety.py"]
+ADDITIONS = ["test_sync.py", "test_voices.py", "test_stacks.py", "test_data.py", "test_safety.py"]
 
 
 def run_checks(**variables):

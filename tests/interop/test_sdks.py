@@ -1,9 +1,9 @@
-"""Messages that the real SDKs build. Each test is skipped where its SDK is not installed."""
+"""Messages that the real SDKs build. `.ci/sdks` installs them and runs this."""
 
 import json
 from dataclasses import asdict
+from importlib import import_module
 
-import pytest
 from pydantic import TypeAdapter
 
 from feedback_core.formats.messages import Tools
@@ -22,7 +22,7 @@ def blocks(message):
 
 
 def test_openai_chat():
-    chat = pytest.importorskip("openai.types.chat")
+    chat = import_module("openai.types.chat")
 
     def answer(**fields):
         return blocks(chat.ChatCompletionMessage(role="assistant", **fields))
@@ -39,7 +39,7 @@ def test_openai_chat():
 
 
 def test_openai_responses():
-    responses = pytest.importorskip("openai.types.responses")
+    responses = import_module("openai.types.responses")
     said = [{"type": "output_text", "text": "Low", "annotations": []}]
     items = TypeAdapter(list[responses.ResponseOutputItem]).validate_python(
         [
@@ -68,7 +68,7 @@ def test_openai_responses():
 
 
 def test_anthropic():
-    types = pytest.importorskip("anthropic.types")
+    types = import_module("anthropic.types")
     citation = types.CitationCharLocation(
         type="char_location", cited_text="low", document_index=0, start_char_index=0, end_char_index=3
     )
@@ -86,7 +86,7 @@ def test_anthropic():
 
 
 def test_gemini():
-    types = pytest.importorskip("google.genai.types")
+    types = import_module("google.genai.types")
     function = types.FunctionCall(id="a", name="tide", args={"port": "Brest"})
     parts = [
         types.Part(text="Hm", thought=True),
@@ -103,7 +103,7 @@ def test_gemini():
 
 
 def test_bedrock():
-    session, validate = (pytest.importorskip(f"botocore.{name}") for name in ("session", "validate"))
+    session, validate = (import_module(f"botocore.{name}") for name in ("session", "validate"))
     shape = session.get_session().get_service_model("bedrock-runtime").shape_for("Message")
 
     def said(role, *content):
@@ -126,7 +126,7 @@ def test_bedrock():
 
 
 def test_ollama():
-    ollama = pytest.importorskip("ollama")
+    ollama = import_module("ollama")
     calls = [{"function": {"name": "tide", "arguments": {"port": "Brest"}}}]
     assert blocks(ollama.Message(role="assistant", thinking="Hm", tool_calls=calls)) == [
         thought("Hm"),
@@ -137,7 +137,7 @@ def test_ollama():
 
 
 def test_langchain():
-    lc, load = (pytest.importorskip(f"langchain_core.{name}") for name in ("messages", "load"))
+    lc, load = (import_module(f"langchain_core.{name}") for name in ("messages", "load"))
     calls = [{"id": "a", "name": "tide", "args": {"port": "Brest"}}]
     use = {"type": "tool_use", "id": "a", "name": "tide", "input": {"port": "Brest"}}
     metadata = {"model_name": "m", "model_provider": "anthropic"}
@@ -157,7 +157,7 @@ def test_langchain():
 
 
 def test_langchain_chunks_grow_into_their_message():
-    lc = pytest.importorskip("langchain_core.messages")
+    lc = import_module("langchain_core.messages")
     first = {"index": 0, "id": "a", "name": "tide", "args": '{"port": "Br'}
     start = lc.AIMessageChunk("Wait", tool_call_chunks=[first])
     whole = start + lc.AIMessageChunk("", tool_call_chunks=[{"index": 0, "args": 'est"}'}])
@@ -166,7 +166,7 @@ def test_langchain_chunks_grow_into_their_message():
 
 
 def test_opentelemetry():
-    types, utils = (pytest.importorskip(f"opentelemetry.util.genai.{name}") for name in ("types", "utils"))
+    types, utils = (import_module(f"opentelemetry.util.genai.{name}") for name in ("types", "utils"))
     request = types.ToolCallRequestPart(id="a", name="tide", arguments={"port": "Brest"})
     parts = [types.ReasoningPart(content="Hm"), types.TextPart(content="Wait"), request]
     answer = types.OutputMessage(role="assistant", parts=parts, finish_reason="tool_calls")
