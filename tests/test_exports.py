@@ -7,7 +7,7 @@ import pytest
 
 from feedback_core import FeedbackService
 from feedback_gateway.cli import commands
-from feedback_gateway.client import Client, Feed
+from feedback_gateway.client import Client, Feed, SyncClient
 
 NAMES = {
     "feedback_core": """
@@ -18,7 +18,7 @@ NAMES = {
         Comparison Review ReviewFilter ReviewPage ReviewRow Status Synced UserConflict UserErased
     """,
     "feedback_gateway": "__version__",
-    "feedback_gateway.client": "Client ConnectionFailed Feed Info Notification RpcError",
+    "feedback_gateway.client": "Client ConnectionFailed Feed Info Notification RpcError SyncClient",
     "feedback_gateway.server": "CannotServe Gateway Settings",
     "feedback_gateway.tokens": "mint_token",
 }
@@ -27,6 +27,7 @@ SHARED += " sync put_review delete_review reviews compare erase_user"
 METHODS = {
     FeedbackService: f"{SHARED} read prune import_file observe indexing",
     Client: f"{SHARED} call info subscribe messages",
+    SyncClient: f"{SHARED.removeprefix('open')} call info messages",
     Feed: "close",
 }
 FLAGS = {
@@ -34,7 +35,8 @@ FLAGS = {
         store host port demo max-note-bytes strict-versions allow-origin auth-secret insecure-no-auth tls-cert
         tls-key max-frame-bytes max-login-frame-bytes max-batch max-append max-subscriptions max-unsent-bytes
         max-connections rate-limit login-seconds ping-seconds dsh-home dsh-sidecar dsh-url otlp-endpoint
-        log-format log-level negative-category positive-category
+        log-format log-level negative-category positive-category request-seconds auth-jwks-url auth-issuer
+        auth-audience reviewer
     """,
     "import": "store max-note-bytes",
     "export": """
@@ -44,7 +46,7 @@ FLAGS = {
     "erase": "user session store",
     "copy": "store to",
     "prune": "older-than store dry-run compact",
-    "token": "sub scope session all-sessions personal link ttl auth-secret",
+    "token": "sub scope session all-sessions own-sessions personal link ttl auth-secret",
     "call": "url token",
     "watch": "session everything url token",
 }
