@@ -1,0 +1,91 @@
+"""Ratings and reviews as a file records them, with their dates and authors."""
+
+import re
+from typing import Annotated, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic.alias_generators import to_camel
+
+from feedback_core.formats.imports.values import (
+    AS_TYPED,
+    EMPTY_IS_NONE,
+    OptionalId,
+    OptionalText,
+    OptionalTime,
+)
+from feedback_core.model.categories import CATEGORY_PATTERN, STANDARD_LABELS, CategoryId
+from feedback_core.model.items import Rating, Slot, Status, Tags
+from feedback_core.model.rules import is_blank, item_value, review_value
+from feedback_core.model.values import Json
+
+_STANDARD_IDS = {label.lower(): id for id, label in STANDARD_LABELS.items()}
+
+
+class RecordedFeedback(BaseModel):
+    model_config = ConfigDict(extra="forbid", alias_generator=to_camel)
+    is_review: ClassVar[bool] = False
+
+    actor: OptionalId = None
+    created_at: OptionalTime = None
+    updated_at: OptionalTime = None
+    version: object = None  # As exported. The store gives a new one.
+
+    @model_validator(mode="after")
+    def _check_dates(self) -> Self:
+        if self.created_at is not None and self.updated_at is not None and self.updated_at < self.created_at:
+            raise ValueError("`updatedAt` is before `createdAt`")
+        return self
+
+    def dates(self, default: int) -> tuple[int, int]:
+        """When it was first given and last changed. One date stands for both."""
+        known = [date for date in (self.created_at, self.updated_at) if date is not None] or [default]
+        return known[0], known[-1]
+
+
+class RecordedItem(RecordedFeedback):
+    rating: Annotated[Rating, AS_TYPED]
+    note: OptionalText = None
+    category: Annotated[CategoryId | None, AS_TYPED, EMPTY_IS_NONE] = None
+    rater: OptionalId = None
+
+    @property
+    def value(self) -> Json:
+        return item_value(self.rating, self.note, self.category)
+
+    def slot(self, session_id: str, message_id: str) -> Slot:
+        return Slot(session_id, message_id, self.rater)
+
+
+class RecordedReview(RecordedFeedback):
+    is_review = True
+
+    status: Annotated[Status, AS_TYPED]
+    verdict: Annotated[Rating | None, AS_TYPED, EMPTY_IS_NONE] = None
+    correction: OptionalText = None
+    comment: OptionalText = None
+    tags: Tags | None = None
+    assignee: OptionalId = None
+    message_id: object = None  # As exported. Its place says which message it is of.
+
+    @property
+    def value(self) -> Json:
+        return review_value(
+            self.status, self.verdict, self.correction, self.comment, self.tags, self.assignee
+        )
+
+    def slot(self, session_id: str, message_id: str) -> Slot:
+        return Slot(session_id, message_id, is_review=True)
+
+
+Recorded = RecordedItem | RecordedReview
+
+
+def item_of(rating: Rating, note: str | None, reason: str | None, **fields: object) -> RecordedItem:
+    """Another tool's rating. A reason that cannot be spelled as a category opens the note."""
+    name = (reason or "").strip().lower()
+    category = _STANDARD_IDS.get(name) or re.sub(r"[\s/]+", "-", name)
+    fits = re.fullmatch(CATEGORY_PATTERN, category)
+    note = "\n\n".join(text for text in (None if fits else reason, note) if text and not is_blank(text))
+    return RecordedItem.model_validate(
+        {"rating": rating, "note": note, "category": category if fits else None, **fields}
+    )
