@@ -1,23 +1,41 @@
-/** Numbers and times, as the reader's locale writes them. */
+/** Numbers, times and names as the reader sees them. Every time is in UTC, as the gateway's days are. */
 
-/** @import { Counts } from "../client/types.js" */
+/** @import { Counts } from "./types.js" */
 import { h } from "../element/dom.js";
 
 export const DAY_MS = 86_400_000;
 
+export const RATING_NAMES = { positive: "Positive", negative: "Negative" };
+export const VERDICT_NAMES = { positive: "Good answer", negative: "Bad answer" };
+export const STATUS_NAMES = { open: "Open", resolved: "Resolved", dismissed: "Dismissed" };
+
 export const number = new Intl.NumberFormat().format;
 export const shortNumber = new Intl.NumberFormat(undefined, { notation: "compact" }).format;
-export const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" })
+export const percent = new Intl.NumberFormat(undefined, { style: "percent", maximumFractionDigits: 1 })
   .format;
 
-const percent = new Intl.NumberFormat(undefined, { style: "percent", maximumFractionDigits: 1 }).format;
-const thisYear = new Intl.DateTimeFormat(undefined, {
-  month: "short",
-  day: "numeric",
-  hour: "numeric",
-  minute: "2-digit",
-});
-const otherYear = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+/** @param {Intl.DateTimeFormatOptions} options */
+const inUtc = (options) =>
+  new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC", ...options }).format;
+const dayOfThisYear = inUtc({});
+const dayOfOtherYear = inUtc({ year: "numeric" });
+const minuteOfThisYear = inUtc({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+/** @param {number} ms */
+const isThisYear = (ms) => new Date(ms).getUTCFullYear() === new Date().getUTCFullYear();
+
+/** @param {number} ms */
+export const day = (ms) => (isThisYear(ms) ? dayOfThisYear : dayOfOtherYear)(ms);
+
+/** @param {number} ms */
+export const isoDay = (ms) => new Date(ms).toISOString().slice(0, 10);
+
+/** @param {number} ms */
+export function timeElement(ms) {
+  const iso = new Date(ms).toISOString();
+  const title = `${isoDay(ms)} ${iso.slice(11, 19)} UTC`;
+  return h("time", { datetime: iso, title }, (isThisYear(ms) ? minuteOfThisYear : dayOfOtherYear)(ms));
+}
 
 /** @param {Counts} counts */
 export const total = ({ positive, negative }) => positive + negative;
@@ -28,10 +46,3 @@ export const negativeRate = (counts) => (total(counts) ? percent(counts.negative
 /** @param {Counts} counts */
 export const spelled = ({ positive, negative }) =>
   `${number(positive)} positive, ${number(negative)} negative`;
-
-/** @param {number} ms */
-export function timeElement(ms) {
-  const date = new Date(ms);
-  const format = date.getFullYear() === new Date().getFullYear() ? thisYear : otherYear;
-  return h("time", { datetime: date.toISOString(), title: date.toISOString() }, format.format(date));
-}

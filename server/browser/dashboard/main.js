@@ -1,141 +1,139 @@
-/** The dashboard: picks the screen to show, and tells its views when to load again. */
+/** The dashboard: shows the view that the address names, and tells it when its data has changed. */
 
-import { connect } from "../client.js";
 import { Code, hasCode } from "../client/errors.js";
 import { setText } from "../element/dom.js";
-import { causeOf } from "../element/words.js";
-import { ConversationPanel } from "./conversation.js";
-import { setUpExport } from "./export.js";
-import { FilterBar } from "./filters.js";
-import { showFirstSteps } from "./first-steps.js";
+import { address } from "./address.js";
+import { Compare } from "./compare/compare.js";
+import { Export } from "./export/export.js";
+import { FilterBar } from "./filters/filter-bar.js";
+import { currentFilter } from "./filters/filter.js";
 import { total } from "./format.js";
-import { FeedbackList } from "./list.js";
-import { byId } from "./nodes.js";
-import { place } from "./place.js";
-import { Refresher } from "./refresher.js";
-import { askForToken, setUpSignIn, storedToken } from "./sign-in.js";
-import { Summary } from "./summary.js";
+import { call, caller, client, health, stats } from "./gateway.js";
+import { Desk } from "./inbox/desk.js";
+import { Loader } from "./loader.js";
+import { Overview } from "./overview/overview.js";
+import { reviews } from "./review/reviews.js";
+import { watchConnection } from "./shell/connection.js";
+import { writeFirstSteps } from "./shell/first-steps.js";
+import { Navigation } from "./shell/navigation.js";
+import { askForToken, setUpSignIn, showApp } from "./shell/sign-in.js";
+import { addCommands, runShortcut, showCommands } from "./ui/commands.js";
+import { addIcons } from "./ui/icons.js";
+import { byId, keepingFocus } from "./ui/nodes.js";
+import { currentView } from "./views.js";
 
-const SCREENS = /** @type {const} */ (["sign-in", "empty", "overview"]);
-const STATE_NAMES = {
-  connecting: "Connecting…",
-  online: "Live",
-  stalled: "Retrying…",
-  offline: "Reconnecting…",
-  unauthorized: "Signed out",
-  closed: "Signed out",
-};
+const desk = new Desk();
+const screens = { desk, overview: new Overview(), compare: new Compare(), export: new Export() };
+const filterBar = new FilterBar();
+const navigation = new Navigation();
+const storeLoader = new Loader({ load: loadStoreState });
+const parts = [storeLoader, navigation.loader, ...Object.values(screens)];
+let isSignedIn = false;
+let isStoreEmpty = false;
+let loadedFor = "";
+/** Loading waits for it, or a change between a query and the feed's start would be missed. */
+const feedStart = Promise.withResolvers();
 
-const client = connect({ token: storedToken() });
-const filters = new FilterBar();
-const summary = new Summary(client);
-const conversation = new ConversationPanel(client);
-const list = new FeedbackList(client, () => listRefresher.now());
-// Apart, because a count under a search reads every note, and the list need not wait for that.
-const summaryRefresher = new Refresher(loadSummary, fail);
-const listRefresher = new Refresher((signal) => list.load(signal), fail);
-let shownFilter = JSON.stringify(place.filter);
-
+addIcons();
+addCommands({ commands: { name: "Show every command", keys: ["?", "Mod+k"], run: showCommands } });
+addEventListener("keydown", (event) => isSignedIn && runShortcut(event));
+address.addEventListener("change", route);
+watchConnection();
 setUpSignIn();
-setUpExport(client);
 
 client.addEventListener("statechange", () => {
-  const { state } = client;
-  showConnection();
-  if (state === "unauthorized") signIn("That token is not valid, or has expired.");
-  if (state === "online") refreshNow();
-});
-
-client.addEventListener("stallchange", () => {
-  showConnection();
-  // The filters may be the way out: a single session can be what fails.
-  if (client.stalled && SCREENS.every((id) => byId(id).hidden)) show("overview");
+  if (client.state === "unauthorized") leave("That token is not valid, or has expired.");
+  if (client.state === "online") enter().catch((error) => health.report(client, error));
 });
 
 client.followAll({
   onStart() {
-    list.startOver();
-    conversation.reload();
-    refreshNow();
+    feedStart.resolve(null);
+    reviews.forget();
+    if (isSignedIn) restart();
   },
   onChange(change) {
-    list.changed(change);
-    conversation.changed(change);
-    summaryRefresher.soon();
-    listRefresher.soon();
+    reviews.hear(change);
+    desk.hear(change);
+    refresh();
   },
-  onError: fail,
-});
-
-place.addEventListener("change", () => {
-  conversation.follow();
-  const filter = JSON.stringify(place.filter);
-  if (filter === shownFilter) return;
-  shownFilter = filter;
-  list.startOver();
-  refreshNow();
-});
-
-function showConnection() {
-  const state = client.state === "online" && client.stalled ? "stalled" : client.state;
-  byId("connection").dataset.state = state;
-  setText(byId("connection"), STATE_NAMES[state]);
-  for (const id of ["stalled", "conversation-stalled"]) byId(id).hidden = state !== "stalled";
-}
-
-function refreshNow() {
-  summaryRefresher.now();
-  listRefresher.now();
-}
-
-/** @param {AbortSignal} signal */
-async function loadSummary(signal) {
-  const [everything, info] = await Promise.all([
-    summary.load(signal),
-    client.call("gateway.info", {}, { signal }),
-  ]);
-  filters.offer(
-    "model",
-    everything.groups.flatMap(({ key }) => key ?? []),
-  );
-  filters.offer("category", info.categories);
-  showFirstSteps(info.authRequired);
-  show(total(everything) || info.indexing ? "overview" : "empty");
-  conversation.follow();
-  byId("indexing").hidden = !info.indexing;
-  if (info.indexing) summaryRefresher.soon(); // No event says that it has ended.
-}
-
-/** @param {unknown} error */
-function fail(error) {
-  if (client.state === "unauthorized" || client.state === "closed") return; // The prompt has said why.
-  if (hasCode(error, Code.FORBIDDEN)) {
+  onError(error) {
+    if (!hasCode(error, Code.FORBIDDEN)) return health.report(client, error);
     client.close();
-    return signIn("That token may not review every session.");
-  }
-  const isBadFilter = hasCode(error, Code.INVALID_PARAMS);
-  show("overview");
-  byId("trouble").hidden = false;
-  setText(
-    byId("trouble"),
-    isBadFilter
-      ? `The filter ${error.data[0].path} in this address is not valid. Clear the filters to go on.`
-      : `What is shown may be out of date. ${causeOf(error)}`,
-  );
+    leave("That token may not review every session.");
+  },
+});
+
+/** Each new socket may have another token, so the gateway is asked again what it allows. */
+async function enter() {
+  const { actor, scopes, authRequired } = await call("gateway.info", {});
+  if (!scopes.includes("review")) return; // The feed is refused too, and that says why.
+  Object.assign(caller, { actor, mayTriage: scopes.includes("triage") });
+  document.body.classList.toggle("may-triage", caller.mayTriage);
+  setText(byId("caller"), [actor, !caller.mayTriage && "read only"].filter(Boolean).join(" · "));
+  writeFirstSteps(authRequired);
+  showApp();
+  await feedStart.promise;
+  health.report(client);
+  if (isSignedIn) return refresh();
+  isSignedIn = true;
+  restart();
 }
 
 /** @param {string} problem */
-function signIn(problem) {
-  summaryRefresher.stop();
-  listRefresher.stop();
-  conversation.hide();
-  show("sign-in");
+function leave(problem) {
+  isSignedIn = false;
+  for (const part of parts) part.stop();
+  desk.show(false);
   askForToken(problem);
 }
 
-/** @param {(typeof SCREENS)[number]} screen */
-function show(screen) {
-  for (const id of SCREENS) byId(id).hidden = id !== screen;
-  if (screen === "sign-in" || !listRefresher.hasFailed) byId("trouble").hidden = true;
-  byId("sign-out").hidden = screen === "sign-in" || !client.info?.authRequired;
+function restart() {
+  loadedFor = "";
+  storeLoader.start();
+  navigation.loader.start();
+  route();
+}
+
+function refresh() {
+  for (const part of parts) part.refresh(); // Those that are stopped ignore it.
+}
+
+function route() {
+  if (!isSignedIn) return;
+  const view = currentView();
+  const screen = screens[view.screen];
+  const showsFirstSteps = isStoreEmpty && !address.get("open") && !view.listsReviews;
+  keepingFocus(() => {
+    for (const id of Object.keys(screens)) byId(id).hidden = showsFirstSteps || id !== view.screen;
+    byId("first-steps").hidden = !showsFirstSteps;
+  });
+  navigation.show();
+  filterBar.show();
+  const wanted = JSON.stringify([
+    view.id,
+    currentFilter(),
+    screen.parameters.map((name) => address.get(name)),
+  ]);
+  if (wanted !== loadedFor) {
+    loadedFor = wanted;
+    for (const each of Object.values(screens)) each.stop();
+    screen.start();
+  }
+  desk.show(screen === desk);
+}
+
+/** @param {AbortSignal} signal */
+async function loadStoreState(signal) {
+  const [counts, { indexing }] = await Promise.all([
+    stats({}, undefined, signal),
+    call("gateway.info", {}, signal),
+  ]);
+  const wasIndexing = !byId("indexing").hidden;
+  byId("indexing").hidden = !indexing;
+  if (indexing || wasIndexing) refresh(); // No event says that it has ended.
+  const isEmpty = !total(counts) && !indexing;
+  if (isEmpty === isStoreEmpty) return;
+  isStoreEmpty = isEmpty;
+  route();
 }

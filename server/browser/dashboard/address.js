@@ -1,0 +1,68 @@
+/** The page's URL, which holds all that is shown: the view, its filters and the open answer. */
+
+/** @import { Attributes, Child } from "../element/dom.js" */
+import { h } from "../element/dom.js";
+
+/** @typedef {Record<string, string>} Changes An empty value removes its parameter. */
+
+export const NOTHING_OPEN = { open: "", message: "" };
+
+/** Fires `change`. */
+class Address extends EventTarget {
+  constructor() {
+    super();
+    addEventListener("popstate", () => this.dispatchEvent(new Event("change")));
+  }
+
+  /** The parameters that have a value. */
+  get names() {
+    return [...new Set(new URLSearchParams(location.search).keys())].filter((name) => this.get(name));
+  }
+
+  /** @param {string} name */
+  get(name) {
+    return new URLSearchParams(location.search).get(name) ?? "";
+  }
+
+  /** @param {Changes} changes */
+  go(changes, { replace = false } = {}) {
+    const url = urlWith(changes);
+    if (url === location.href) return;
+    history[replace ? "replaceState" : "pushState"](null, "", url);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /**
+   * A link that changes the address. A plain click stays in the page; any other is the browser's.
+   * @param {() => Changes} changes
+   * @param {Attributes} attributes
+   * @param {...Child} children
+   */
+  link(changes, attributes, ...children) {
+    const link = h("a", { href: urlWith(changes()), ...attributes }, ...children);
+    // The rest of the address may have changed since the link was made.
+    for (const type of ["pointerenter", "focus"])
+      link.addEventListener(type, () => (link.href = urlWith(changes())));
+    link.addEventListener("click", (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+      event.preventDefault();
+      this.go(changes());
+    });
+    return link;
+  }
+}
+
+/** @param {Changes} changes */
+function urlWith(changes) {
+  const url = new URL(location.href);
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  return url.href;
+}
+
+/** @param {{sessionId: string, messageId: string}} answer */
+export const opening = ({ sessionId, messageId }) => ({ open: sessionId, message: messageId });
+
+export const address = new Address();

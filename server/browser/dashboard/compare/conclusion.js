@@ -1,0 +1,43 @@
+/** What a comparison shows, in one sentence. */
+
+/** @import { Comparison } from "../../types/protocol.js" */
+import { counted } from "../../element/words.js";
+import { percent, total } from "../format.js";
+
+// With fewer, one person's afternoon can make an interval that excludes zero.
+const FEWEST_RATINGS = 10;
+
+const points = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 }).format;
+
+/**
+ * @param {Comparison} comparison
+ * @param {{a: string, b: string}} names
+ * @returns {{sentence: string, detail: string, better?: "a" | "b"}}
+ */
+export function conclusionOf(comparison, names) {
+  const { a, b, difference } = comparison;
+  const thin = total(a) < total(b) ? "a" : "b";
+  if (!difference || total(comparison[thin]) < FEWEST_RATINGS)
+    return {
+      sentence: `It is too early to tell: ${names[thin]} has ${counted(total(comparison[thin]), "rating")}.`,
+      detail: `Each side needs at least ${FEWEST_RATINGS}.`,
+    };
+
+  const [low, high] = [difference.low, difference.high].map((rate) => points(Math.abs(rate) * 100));
+  const range =
+    difference.high < 0
+      ? `${high} to ${low} points lower`
+      : difference.low > 0
+        ? `${low} to ${high} points higher`
+        : `anywhere from ${low} points lower to ${high} points higher`;
+  const detail = `With 95% confidence, the negative rate of ${names.b} is ${range}.`;
+  if (difference.low <= 0 && difference.high >= 0)
+    return { sentence: `It is too early to tell whether ${names.a} or ${names.b} does better.`, detail };
+
+  /** @type {["a", "b"] | ["b", "a"]} */
+  const [better, worse] = difference.value < 0 ? ["b", "a"] : ["a", "b"];
+  /** @param {"a" | "b"} side */
+  const rate = (side) => percent(comparison[side].negativeRate?.value ?? 0);
+  const sentence = `${names[better]} does better: ${rate(better)} of its ratings are negative, against ${rate(worse)} for ${names[worse]}.`;
+  return { sentence, detail, better };
+}

@@ -1,0 +1,113 @@
+/**
+ * Markdown as DOM nodes. The gateway parses it, and only the elements named here are ever made, so
+ * a message's HTML stays text. An image becomes a link, since loading it would tell its host.
+ */
+
+import { h } from "../../element/dom.js";
+import { call } from "../gateway.js";
+import { externalLink } from "../ui/nodes.js";
+
+/**
+ * @typedef {object} Token
+ * @property {string} type
+ * @property {string} tag
+ * @property {number} nesting 1 opens an element, and -1 closes it.
+ * @property {string} content
+ * @property {boolean} hidden
+ * @property {Record<string, string | number>} attrs
+ * @property {Token[]} children
+ */
+
+const LONGEST_TEXT = 65_536; // The gateway's limit. A longer text is shown as its source.
+const CACHED_TEXTS = 1000;
+const PLAIN_TAGS = /** @type {const} */ ([
+  "p",
+  "blockquote",
+  "ul",
+  "li",
+  "thead",
+  "tbody",
+  "tr",
+  "em",
+  "strong",
+  "s",
+  "table",
+]);
+
+/** @type {Map<string, Token[]>} The least recently used first. */
+const parsed = new Map();
+
+/**
+ * Makes the text ready for `markdownElement`.
+ * @param {string} text
+ * @param {AbortSignal} signal
+ */
+export async function parseMarkdown(text, signal) {
+  if (text.length > LONGEST_TEXT) return;
+  const tokens = parsed.get(text) ?? (await call("markdown.parse", { text }, signal)).tokens;
+  parsed.delete(text);
+  parsed.set(text, tokens);
+  const [oldest = ""] = parsed.keys();
+  if (parsed.size > CACHED_TEXTS) parsed.delete(oldest);
+}
+
+/**
+ * Null unless the text has been parsed.
+ * @param {string} text
+ */
+export function markdownElement(text) {
+  const tokens = parsed.get(text);
+  return tokens ? fill(h("div", { class: "markdown", dir: "auto" }), tokens) : null;
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {Token[]} tokens
+ */
+function fill(root, tokens) {
+  const open = [root];
+  for (const token of tokens) {
+    const parent = open.at(-1) ?? root;
+    if (token.hidden) continue; // The paragraphs of a tight list.
+    if (token.nesting < 0) open.pop();
+    else if (token.nesting > 0) {
+      const element = container(token);
+      parent.append(token.tag === "table" ? h("div", { class: "table", tabindex: "0" }, element) : element);
+      open.push(element);
+    } else if (token.type === "inline") fill(parent, token.children);
+    else parent.append(leaf(token));
+  }
+  return root;
+}
+
+/** @param {Token} token */
+function container({ type, tag, attrs }) {
+  // All on one level, below the page's own headings.
+  if (type === "heading_open") return h("h4", { class: tag });
+  if (tag === "a") return externalLink(String(attrs.href)) ?? h("span");
+  if (tag === "ol") return h("ol", { start: attrs.start?.toString() });
+  if (tag === "th" || tag === "td") return h(tag, { class: String(attrs.style).match(/center|right/)?.[0] });
+  return h(PLAIN_TAGS.find((each) => each === tag) ?? "span");
+}
+
+/** @param {Token} token */
+function leaf({ type, content, attrs }) {
+  switch (type) {
+    case "fence":
+    case "code_block":
+      return h("pre", { tabindex: "0", dir: "ltr" }, h("code", {}, content));
+    case "code_inline":
+      return h("code", {}, content);
+    case "softbreak":
+    case "hardbreak":
+      return h("br");
+    case "hr":
+      return h("hr");
+    case "image": {
+      const label = content ? `Image: ${content}` : "Image";
+      return externalLink(String(attrs.src), label) ?? label;
+    }
+    default:
+      return content;
+  }
+}

@@ -1,0 +1,115 @@
+/** Reads a conversation, and arranges it around one answer. */
+
+/** @import { Message, Session } from "../types.js" */
+import { hasCode } from "../../client/errors.js";
+import { call, pages } from "../gateway.js";
+
+/**
+ * @typedef {object} Conversation
+ * @property {Session} session
+ * @property {Message | undefined} answer
+ * @property {Message[]} prompt What the answer saw, whatever has been edited since.
+ * @property {Message[]} alternatives Other answers to the same question.
+ * @property {Message[]} later What else came after it. With no answer, every message.
+ * @property {Set<string>} branches The messages whose parent was followed by another message first.
+ */
+
+export class ConversationReader {
+  #sessionId;
+  #messageId;
+  /** @type {{page: string | undefined, json: string, conversation: Conversation} | undefined} */
+  #last;
+
+  /**
+   * @param {string} sessionId
+   * @param {string} messageId Empty for none.
+   */
+  constructor(sessionId, messageId) {
+    this.#sessionId = sessionId;
+    this.#messageId = messageId;
+  }
+
+  /**
+   * It is polled, so it reads only the last page while that stays the same.
+   * @param {AbortSignal} signal
+   */
+  async read(signal) {
+    const params = { sessionId: this.#sessionId, limit: 200 };
+    const last = this.#last;
+    if (
+      last &&
+      JSON.stringify(await call("session.read", { ...params, page: last.page }, signal)) === last.json
+    )
+      return last.conversation;
+
+    const replies = [];
+    for await (const reply of pages("session.read", params, signal)) replies.push(reply);
+    const messages = replies.flatMap((reply) => reply.messages);
+    const conversation = arrange(replies[0].session, messages, await this.#readThroughAnswer(signal));
+    this.#last = { page: replies.at(-2)?.nextPage, json: JSON.stringify(replies.at(-1)), conversation };
+    return conversation;
+  }
+
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<Message[]>}
+   */
+  async #readThroughAnswer(signal) {
+    if (!this.#messageId) return [];
+    const params = { sessionId: this.#sessionId, throughMessageId: this.#messageId };
+    const messages = [];
+    try {
+      for await (const reply of pages("session.read", params, signal)) messages.push(...reply.messages);
+    } catch (error) {
+      if (!hasCode(error, "target-not-found")) throw error;
+    }
+    return messages;
+  }
+}
+
+/**
+ * @param {Session} session
+ * @param {Message[]} messages
+ * @param {Message[]} throughAnswer
+ * @returns {Conversation}
+ */
+function arrange(session, messages, throughAnswer) {
+  const answer = throughAnswer.at(-1);
+  const alternatives = alternativesTo(throughAnswer, messages);
+  const placed = new Set([...throughAnswer, ...alternatives].map(({ id }) => id));
+  const later = messages.slice(messages.findIndex(({ id }) => id === answer?.id) + 1);
+  const siblings = Map.groupBy(
+    messages.filter(({ origin }) => origin === "append"),
+    ({ parentId }) => parentId,
+  );
+  return {
+    session,
+    answer,
+    prompt: throughAnswer.slice(0, -1),
+    alternatives,
+    later: later.filter(({ id }) => !placed.has(id)),
+    branches: new Set([...siblings.values()].flatMap((group) => group.slice(1).map(({ id }) => id))),
+  };
+}
+
+/**
+ * The last step of each other reply to the answer's question. A reply may call tools before it.
+ * @param {Message[]} throughAnswer
+ * @param {Message[]} messages
+ */
+function alternativesTo(throughAnswer, messages) {
+  /** @param {Message} message */
+  const isStep = ({ role, origin }) => (role === "assistant" || role === "tool") && origin === "append";
+  const question = throughAnswer.findLast((message) => !isStep(message));
+  const answer = throughAnswer.at(-1);
+  if (!question || !answer?.rateable) return [];
+  const stepsAfter = Map.groupBy(messages.filter(isStep), ({ parentId }) => parentId);
+  const reached = new Set(stepsAfter.get(question.id));
+  for (const { id } of reached)
+    if (id !== answer.id) stepsAfter.get(id)?.forEach((step) => reached.add(step));
+  return [...reached].filter(({ id, rateable }) => rateable && id !== answer.id && !stepsAfter.has(id));
+}
+
+/** @param {Message} message */
+export const textsOf = ({ content }) =>
+  content.flatMap(({ type, text }) => (type === "text" && text ? [text] : []));

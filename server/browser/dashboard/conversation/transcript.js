@@ -1,0 +1,136 @@
+/** A stretch of a conversation around its open answer. The reader can lengthen it both ways. */
+
+/** @import { Message, Row } from "../types.js" */
+/** @import { ShownMessage } from "./message.js" */
+/** @import { Conversation } from "./reading.js" */
+import { setAttributes } from "../../element/dom.js";
+import { byId, keepingFocus, KeyedList } from "../ui/nodes.js";
+import { parseMarkdown } from "./markdown.js";
+import { createMessage } from "./message.js";
+import { textsOf } from "./reading.js";
+
+const STEP = 25;
+
+/** @param {string} id */
+const messageList = (id) =>
+  new KeyedList(byId(id), (/** @type {ShownMessage} */ { message }) => message.id, createMessage);
+
+export class Transcript {
+  #lists = { prompt: messageList("prompt"), answers: messageList("answers"), later: messageList("later") };
+  #lengths = { prompt: STEP, later: STEP };
+  /** @type {Conversation | undefined} */
+  #conversation;
+  /** @type {Map<string, Row[]>} */
+  #ratings = new Map();
+  /** @type {(() => void) | undefined} Puts the reader in the right place once more messages are shown. */
+  #afterShowing;
+  #asSource = false;
+  #isSideBySide = false;
+
+  /** @param {() => void} reload */
+  constructor(reload) {
+    byId("show-earlier").addEventListener("click", () => {
+      const first = /** @type {HTMLElement} */ (byId("prompt").firstElementChild);
+      const { top } = first.getBoundingClientRect();
+      this.#lengths.prompt += STEP;
+      this.#afterShowing = () => {
+        first.focus({ preventScroll: true });
+        // Which of the two scrolls depends on the width of the screen.
+        for (const id of ["conversation", "panes"])
+          byId(id).scrollBy(0, first.getBoundingClientRect().top - top);
+      };
+      reload();
+    });
+    byId("show-later").addEventListener("click", () => {
+      const count = byId("later").childElementCount;
+      this.#lengths.later += STEP;
+      this.#afterShowing = () =>
+        /** @type {HTMLElement | undefined} */ (byId("later").children[count])?.focus();
+      reload();
+    });
+  }
+
+  get hasAlternatives() {
+    return Boolean(this.#conversation?.alternatives.length);
+  }
+
+  /** The next conversation starts short again, and in view of its answer. */
+  rewind() {
+    this.#lengths = { prompt: STEP, later: STEP };
+    this.#afterShowing = () => {
+      for (const id of ["conversation", "panes"]) byId(id).scrollTo(0, 0);
+      // As much of the question as fits, but never at the cost of the answer's beginning.
+      byId("answers").firstElementChild?.scrollIntoView({ block: "nearest" });
+    };
+  }
+
+  toggleSource() {
+    this.#asSource = !this.#asSource;
+    this.#draw();
+  }
+
+  toggleSideBySide() {
+    this.#isSideBySide = !this.#isSideBySide;
+    this.#draw();
+  }
+
+  /**
+   * Parses the answers that are about to be shown, so that their source does not flash first.
+   * @param {Conversation} conversation
+   * @param {AbortSignal} signal
+   */
+  async prepare(conversation, signal) {
+    const messages = Object.values(this.#stretch(conversation)).flat();
+    const texts = new Set(messages.filter(({ role }) => role === "assistant").flatMap(textsOf));
+    await Promise.all([...texts].map((text) => parseMarkdown(text, signal)));
+  }
+
+  /**
+   * @param {Conversation} [conversation]
+   * @param {Row[]} ratings
+   */
+  show(conversation, ratings = []) {
+    this.#conversation = conversation;
+    this.#ratings = Map.groupBy(ratings, ({ item }) => item.messageId);
+    keepingFocus(() => this.#draw());
+    if (!conversation) return;
+    this.#afterShowing?.();
+    this.#afterShowing = undefined;
+  }
+
+  /** @param {Partial<Conversation>} [conversation] */
+  #stretch({ prompt = [], answer, alternatives = [], later = [] } = {}) {
+    return {
+      prompt: prompt.slice(-this.#lengths.prompt),
+      answers: answer ? [answer, ...alternatives] : [],
+      later: later.slice(0, this.#lengths.later),
+    };
+  }
+
+  #draw() {
+    const conversation = this.#conversation;
+    const { prompt, answers, later } = this.#stretch(conversation);
+    /** @type {(message: Message, isBranch: boolean) => ShownMessage} */
+    const shown = (message, isBranch) => ({
+      message,
+      isBranch,
+      isOpen: message === conversation?.answer,
+      ratings: this.#ratings.get(message.id) ?? [],
+      asSource: this.#asSource,
+    });
+    this.#lists.prompt.show(prompt.map((message) => shown(message, false)));
+    this.#lists.answers.show(answers.map((message, index) => shown(message, index > 0)));
+    this.#lists.later.show(
+      later.map((message) => shown(message, Boolean(conversation?.branches.has(message.id)))),
+    );
+    byId("show-earlier").hidden = prompt.length === (conversation?.prompt.length ?? 0);
+    byId("show-later").hidden = later.length === (conversation?.later.length ?? 0);
+    byId("later-title").hidden = !answers.length || !later.length;
+    byId("answers").classList.toggle("side-by-side", this.#isSideBySide && this.hasAlternatives);
+    setAttributes(byId("side-by-side"), {
+      hidden: !this.hasAlternatives,
+      "aria-pressed": String(this.#isSideBySide),
+    });
+    setAttributes(byId("source"), { "aria-pressed": String(this.#asSource) });
+  }
+}

@@ -1,0 +1,110 @@
+/** The dashboard's calls to its gateway, and what it knows of how they are going. */
+
+/** @import { Stats } from "./types.js" */
+import { Channel } from "../client/channel.js";
+import { Client } from "../client/client.js";
+import { socketUrl } from "../client/page.js";
+
+const PROBE_AFTER_MS = 1000;
+const SILENT_AFTER_MS = 1500;
+
+export const GATEWAY_URL = socketUrl(new URL("..", import.meta.url));
+
+/** Its feed has every rater's changes and the reviews, where a page's has only the shared items. */
+class ReviewerChannel extends Channel {
+  /**
+   * @override
+   * @type {Channel["call"]}
+   */
+  call(method, params, signal) {
+    return super.call(
+      method,
+      method === "session.subscribe" ? { ...params, everything: true } : params,
+      signal,
+    );
+  }
+}
+
+const channel = new ReviewerChannel();
+export const client = new Client(channel);
+
+/** @param {string | null} token */
+export const connect = (token) => channel.open(GATEWAY_URL, token ?? undefined);
+
+/** Who is signed in. */
+export const caller = { actor: /** @type {string | undefined} */ (undefined), mayTriage: false };
+
+/** Fires `change`. */
+class Health extends EventTarget {
+  /** The socket is open, but nothing answers. The client waits much longer before it gives a socket up. */
+  isSilent = false;
+  /** @type {Map<object, unknown>} The error of each loader whose last load failed. */
+  failures = new Map();
+  #isProbing = false;
+
+  /** Tells a slow query from a hung gateway, with a call that costs nothing. */
+  async probe() {
+    if (this.#isProbing) return;
+    this.#isProbing = true;
+    const timer = setTimeout(() => this.#setSilent(true), SILENT_AFTER_MS);
+    await client.call("gateway.info").catch(() => {});
+    clearTimeout(timer);
+    this.#isProbing = false;
+    this.#setSilent(false);
+  }
+
+  /**
+   * @param {object} loader
+   * @param {unknown} [error] None if it has recovered.
+   */
+  report(loader, error) {
+    if (error) this.failures.set(loader, error);
+    else if (!this.failures.delete(loader)) return;
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** @param {boolean} isSilent */
+  #setSilent(isSilent) {
+    this.isSilent = isSilent;
+    this.dispatchEvent(new Event("change"));
+  }
+}
+
+export const health = new Health();
+
+/**
+ * @param {string} method
+ * @param {object} params
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<any>}
+ */
+export function call(method, params, signal) {
+  const timer = setTimeout(() => health.probe(), PROBE_AFTER_MS);
+  return client.call(method, params, { signal }).finally(() => clearTimeout(timer));
+}
+
+/**
+ * The replies of a paged method, from the first page to the last.
+ * @param {string} method
+ * @param {object} params
+ * @param {AbortSignal} [signal]
+ * @returns {AsyncGenerator<any>}
+ */
+export async function* pages(method, params, signal) {
+  let page;
+  do {
+    const reply = await call(method, { limit: 1000, ...params, page }, signal);
+    yield reply;
+    page = reply.nextPage;
+  } while (page);
+}
+
+/**
+ * @param {object} filter
+ * @param {string} [groupBy]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Stats>}
+ */
+export function stats(filter, groupBy, signal) {
+  return call("messageFeedback.stats", { ...filter, groupBy }, signal);
+}

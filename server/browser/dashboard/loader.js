@@ -1,0 +1,92 @@
+/**
+ * Loads a part of the page, and again when it is stale. However fast changes come, one load runs at
+ * a time, and the pause after it grows with its cost, so neither the page nor the gateway is swamped.
+ */
+
+import { nextEvent, sleep } from "../client/waiting.js";
+import { setAttributes } from "../element/dom.js";
+import { health } from "./gateway.js";
+
+const SHORTEST_PAUSE_MS = 400;
+const LONGEST_PAUSE_MS = 5_000;
+const PAUSE_TO_WORK = 3;
+const CLEAR_AFTER_MS = 200; // Most loads end sooner, and so replace what is shown without a flash.
+
+export class Loader {
+  #part;
+  #isStarted = false;
+  #isStale = false;
+  #clearing = 0;
+  /** @type {AbortController | null} */
+  #run = null;
+
+  /**
+   * @param {object} part
+   * @param {(signal: AbortSignal) => Promise<void>} part.load
+   * @param {() => void} [part.clear] Removes what was loaded for another filter or answer.
+   * @param {HTMLElement} [part.element] It is `aria-busy` until the first load ends.
+   */
+  constructor(part) {
+    this.#part = part;
+  }
+
+  /** What to load has changed, so neither what is shown nor a reply on its way is of use. */
+  start() {
+    this.stop();
+    this.#isStarted = true;
+    this.#setBusy(true);
+    this.#clearing = setTimeout(() => this.#part.clear?.(), CLEAR_AFTER_MS);
+    this.refresh();
+  }
+
+  stop() {
+    clearTimeout(this.#clearing);
+    this.#isStarted = false;
+    this.#abort();
+    health.report(this);
+  }
+
+  /** The data has changed. */
+  refresh() {
+    this.#isStale = true;
+    if (this.#isStarted && !this.#run) this.#loadWhileStale((this.#run = new AbortController()).signal);
+  }
+
+  /** The reader is waiting for it. */
+  refreshNow() {
+    this.#abort();
+    this.refresh();
+  }
+
+  #abort() {
+    this.#run?.abort();
+    this.#run = null;
+  }
+
+  /** @param {AbortSignal} signal */
+  async #loadWhileStale(signal) {
+    while (this.#isStale && !signal.aborted) {
+      this.#isStale = false;
+      const began = performance.now();
+      try {
+        await this.#part.load(signal);
+        signal.throwIfAborted();
+        clearTimeout(this.#clearing);
+        health.report(this);
+      } catch (error) {
+        if (signal.aborted) return;
+        health.report(this, error);
+      }
+      this.#setBusy(false);
+      const pause = (performance.now() - began) * PAUSE_TO_WORK;
+      await sleep(Math.min(Math.max(pause, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS), signal);
+      if (document.hidden) await nextEvent(document, "visibilitychange", signal);
+    }
+    if (!signal.aborted) this.#run = null;
+  }
+
+  /** @param {boolean} isBusy */
+  #setBusy(isBusy) {
+    if (this.#part.element) setAttributes(this.#part.element, { "aria-busy": isBusy && "true" });
+  }
+}

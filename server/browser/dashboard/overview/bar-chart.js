@@ -1,0 +1,73 @@
+/** Counts by the values of one filter, largest first. A click on a bar filters by it. */
+
+/** @import { Group } from "../types.js" */
+import { h, setAttributes, setText } from "../../element/dom.js";
+import { address } from "../address.js";
+import { valueLabel } from "../filters/fields.js";
+import { clearFilters, selecting, setFilters } from "../filters/filter.js";
+import { negativeRate, number, spelled, total } from "../format.js";
+import { KeyedList } from "../ui/nodes.js";
+import { createStack } from "./stack.js";
+
+const BARS_IN_SIGHT = 8; // As many as .bars has room for.
+const MOST_BARS = 100; // A key such as a trace's id has a value for every answer.
+
+/** @typedef {Group & {field: string, largest: number}} Bar */
+
+export class BarChart {
+  /** @type {KeyedList<Bar>} */
+  #list;
+  #caption = h("p", { class: "caption" });
+
+  /** @param {HTMLElement} parent */
+  constructor(parent) {
+    parent.after(this.#caption);
+    this.#list = new KeyedList(parent, ({ field, key }) => JSON.stringify([field, key]), createBar);
+  }
+
+  /**
+   * @param {string} field
+   * @param {Group[]} groups
+   * @param {string} [caption]
+   */
+  show(field, groups, caption) {
+    // Ratings with no value that no filter selects go last, and get no bar: it would dwarf the rest.
+    /** @param {Group} group */
+    const size = (group) => (selecting(field, group.key) ? total(group) : 0);
+    const sorted = groups.toSorted((a, b) => size(b) - size(a)).slice(0, MOST_BARS);
+    const largest = Math.max(1, ...sorted.map(size));
+    this.#list.show(sorted.map((group) => ({ ...group, field, largest })));
+    const rest = groups.length > MOST_BARS ? `These are the ${MOST_BARS} largest.` : "Scroll for the rest.";
+    const count = groups.length > BARS_IN_SIGHT ? `${number(groups.length)} in all. ${rest}` : "";
+    setText(this.#caption, caption ?? count);
+  }
+}
+
+/** @param {Bar} first */
+function createBar({ field, key }) {
+  const name = valueLabel(field, key);
+  const changes = selecting(field, key);
+  const [stack, count, rate] = [createStack(), h("span"), h("span", { class: "rate" })];
+  const bar = changes ? h("button", { class: "bar" }) : h("div", { class: "bar muted", role: "img" });
+  bar.append(h("bdi", {}, name), count, rate, changes ? stack.element : "");
+  const isChosen = () => Object.entries(changes ?? {}).every(([name, value]) => address.get(name) === value);
+  if (changes)
+    bar.addEventListener("click", () =>
+      isChosen() ? clearFilters(Object.keys(changes)) : setFilters(changes),
+    );
+  return {
+    element: h("li", {}, bar),
+    /** @param {Bar} group */
+    update(group) {
+      const label = `${name}: ${spelled(group)}`;
+      setAttributes(bar, {
+        "aria-label": label,
+        title: label,
+        "aria-pressed": changes ? String(isChosen()) : undefined,
+      });
+      setText(count, number(total(group)));
+      setText(rate, negativeRate(group));
+      stack.update(group, group.largest);
+    },
+  };
+}

@@ -1,0 +1,111 @@
+/** The totals and the charts. */
+
+/** @import { Counts } from "../types.js" */
+import { setText } from "../../element/dom.js";
+import { address } from "../address.js";
+import { fieldLabel, METADATA } from "../filters/fields.js";
+import { currentFilter } from "../filters/filter.js";
+import { latestUsers, metadataFields } from "../filters/values.js";
+import { negativeRate, number, total } from "../format.js";
+import { stats } from "../gateway.js";
+import { Loader } from "../loader.js";
+import { byId, setOptions } from "../ui/nodes.js";
+import { BarChart } from "./bar-chart.js";
+import { DayChart } from "./day-chart.js";
+
+const GROUPINGS = ["status", "tag", "userId"];
+const MOST_USERS = 20;
+
+export class Overview {
+  parameters = ["group"];
+  #days = new DayChart(byId("by-day"));
+  #models = new BarChart(byId("by-model"));
+  #categories = new BarChart(byId("by-category"));
+  #groups = new BarChart(byId("by-group"));
+  #grouping = byId("grouping", HTMLSelectElement);
+  #loaders = [
+    new Loader({
+      element: byId("overview"),
+      clear: () => this.#clear(),
+      load: (signal) => this.#load(signal),
+    }),
+    // Apart, because it reads every rating, and the other figures need not wait for that.
+    new Loader({
+      clear: () => this.#groups.show("", []),
+      load: (signal) => this.#loadGroups(signal),
+    }),
+  ];
+  #groupingLoader = new Loader({ load: async () => this.#offer(await metadataFields()) });
+
+  constructor() {
+    this.#grouping.addEventListener("change", () => address.go({ group: this.#grouping.value }));
+  }
+
+  start() {
+    this.#grouping.value = chosenGrouping();
+    for (const loader of [...this.#loaders, this.#groupingLoader]) loader.start();
+  }
+
+  stop() {
+    for (const loader of [...this.#loaders, this.#groupingLoader]) loader.stop();
+  }
+
+  refresh() {
+    for (const loader of this.#loaders) loader.refresh();
+  }
+
+  /** @param {AbortSignal} signal */
+  async #load(signal) {
+    /** @param {string} groupBy */
+    const by = (groupBy) => stats(currentFilter(), groupBy, signal);
+    const [days, models, categories] = await Promise.all([by("day"), by("model"), by("category")]);
+    showTotals(models);
+    this.#days.show(days.groups);
+    this.#models.show("model", models.groups);
+    this.#categories.show("category", categories.groups);
+  }
+
+  /** @param {AbortSignal} signal */
+  async #loadGroups(signal) {
+    const [field, filter] = [chosenGrouping(), currentFilter()];
+    if (field !== "userId") return this.#groups.show(field, (await stats(filter, field, signal)).groups);
+    // The gateway does not group by user, so each one is counted alone.
+    const users = await latestUsers(filter);
+    const groups = await Promise.all(
+      users
+        .slice(0, MOST_USERS)
+        .map(async (userId) => ({ ...(await stats({ ...filter, userId }, undefined, signal)), key: userId })),
+    );
+    signal.throwIfAborted();
+    this.#groups.show(field, groups, `The users of the latest ratings, at most ${MOST_USERS}.`);
+  }
+
+  /** @param {string[]} metadata */
+  #offer(metadata) {
+    const fields = [...new Set([...GROUPINGS, ...metadata, chosenGrouping()])];
+    setOptions(
+      this.#grouping,
+      fields.map((value) => ({ value, label: fieldLabel(value) })),
+      chosenGrouping(),
+    );
+  }
+
+  #clear() {
+    showTotals();
+    this.#days.show([]);
+    for (const chart of [this.#models, this.#categories]) chart.show("", []);
+  }
+}
+
+function chosenGrouping() {
+  const field = address.get("group");
+  return GROUPINGS.includes(field) || field.startsWith(METADATA) ? field : "status";
+}
+
+/** @param {Counts} [counts] */
+function showTotals(counts) {
+  setText(byId("total"), counts ? number(total(counts)) : "–");
+  setText(byId("positive"), counts ? number(counts.positive) : "–");
+  setText(byId("negative"), counts ? number(counts.negative) : "–");
+  setText(byId("negative-rate"), counts ? negativeRate(counts) : "–");
+}

@@ -1,0 +1,31 @@
+/** Where an answer came from. Each value leads to all the feedback that shares it. */
+
+/** @import { Message, Session } from "../types.js" */
+import { h } from "../../element/dom.js";
+import { address, NOTHING_OPEN } from "../address.js";
+import { fieldLabel, METADATA } from "../filters/fields.js";
+import { selecting } from "../filters/filter.js";
+import { externalLink } from "../ui/nodes.js";
+
+/**
+ * @param {Session} session
+ * @param {Message | undefined} answer
+ */
+export function detailElements(session, answer) {
+  const metadata = Object.entries((answer ?? session).metadata ?? {});
+  /** @type {[string, string | undefined][]} */
+  const details = [
+    ["model", answer?.model],
+    ["userId", session.userId],
+    ["sessionId", session.sessionId],
+  ];
+  for (const [key, value] of metadata) details.push([METADATA + key, value]);
+  return details.flatMap(([name, value]) => {
+    if (!value) return [];
+    const filtered = () => ({ ...NOTHING_OPEN, view: "all", ...selecting(name, value) });
+    const link =
+      (name.startsWith(METADATA) && externalLink(value, value)) ||
+      address.link(filtered, { title: `Show all feedback with ${value}` }, value);
+    return [h("dt", {}, fieldLabel(name)), h("dd", {}, link)];
+  });
+}

@@ -1,0 +1,98 @@
+/** Edits a review's correction or comment. Nothing that arrives from elsewhere replaces a draft. */
+
+/** @import { Target } from "../types.js" */
+/** @import { TextField } from "./drafts.js" */
+import { h, setText } from "../../element/dom.js";
+import { saveDraft } from "./actions.js";
+import { drafts, valueOfDraft } from "./drafts.js";
+import { reviews } from "./reviews.js";
+
+export class TextEditor {
+  #field;
+  #onLeave;
+  /** @type {Target | undefined} */
+  #target;
+  #startingText = "";
+  #theirs = h("blockquote", { dir: "auto" });
+  #clash;
+  #save = h("button", { class: "primary", title: "Save (Ctrl+Enter)" });
+  #discard = h("button");
+  #buttons = h("div", { class: "buttons" }, this.#discard, this.#save);
+
+  /**
+   * @param {TextField} field
+   * @param {{label: string, placeholder?: string, onLeave(): void}} options
+   */
+  constructor(field, { label, placeholder, onLeave }) {
+    this.#field = field;
+    this.#onLeave = onLeave;
+    this.input = h("textarea", { "aria-label": label, placeholder, dir: "auto" });
+    const warning = `Someone else changed the ${field} while you were typing. Theirs is:`;
+    this.#clash = h("div", { class: "clash", role: "alert" }, h("p", {}, warning), this.#theirs);
+    this.element = h("div", { class: "editor" }, this.input, this.#clash, this.#buttons);
+    this.input.addEventListener("input", () => this.#typed());
+    this.input.addEventListener("keydown", (event) => this.#pressed(event));
+    this.#save.addEventListener("click", () => this.#submit());
+    this.#discard.addEventListener("click", () => {
+      onLeave();
+      if (this.#target) drafts.set(this.#target, field, null);
+    });
+  }
+
+  get draft() {
+    return this.#target && drafts.get(this.#target, this.#field);
+  }
+
+  /**
+   * @param {Target} target
+   * @param {string} [startingText] What to edit if the review has no text yet.
+   */
+  show(target, startingText = "") {
+    this.#target = target;
+    this.#startingText = startingText;
+    const text = this.draft?.text ?? reviews.shown(target)[this.#field] ?? startingText;
+    if (this.input.value !== text) this.input.value = text;
+    const isClashing = this.#isClashing;
+    this.#clash.hidden = !isClashing;
+    this.#buttons.hidden = !this.draft;
+    setText(this.#theirs, isClashing ? (this.#stored ?? "(removed)") : "");
+    setText(this.#save, isClashing ? "Replace theirs" : `Save ${this.#field}`);
+    setText(this.#discard, isClashing ? "Discard mine" : "Discard");
+  }
+
+  get #stored() {
+    return this.#target && reviews.stored(this.#target)?.[this.#field];
+  }
+
+  get #isClashing() {
+    const { draft } = this;
+    return draft !== undefined && this.#stored !== draft.base && this.#stored !== valueOfDraft(draft);
+  }
+
+  #typed() {
+    if (!this.#target) return;
+    const text = this.input.value;
+    const base = this.draft ? this.draft.base : this.#stored;
+    const isUnchanged = text === (reviews.shown(this.#target)[this.#field] ?? this.#startingText);
+    drafts.set(this.#target, this.#field, isUnchanged ? null : { text, base });
+  }
+
+  /** @param {KeyboardEvent} event */
+  #pressed(event) {
+    const isSave = event.key === "Enter" && (event.ctrlKey || event.metaKey);
+    if (event.isComposing || !(isSave || event.key === "Escape")) return;
+    event.preventDefault();
+    if (!isSave) this.#onLeave();
+    else if (this.#isClashing)
+      this.#save.focus(); // Replacing a colleague's text takes a second key.
+    else this.#submit();
+  }
+
+  #submit() {
+    const { draft } = this;
+    this.#onLeave();
+    if (!this.#target || !draft) return;
+    if (this.#isClashing) drafts.set(this.#target, this.#field, { ...draft, base: this.#stored });
+    saveDraft(this.#target, this.#field);
+  }
+}

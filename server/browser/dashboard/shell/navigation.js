@@ -1,0 +1,63 @@
+/** The links to the views, with how many complaints wait in the inbox. */
+
+/** @import { View } from "../views.js" */
+import { h, setAttributes, setText } from "../../element/dom.js";
+import { address, NOTHING_OPEN } from "../address.js";
+import { isFilter } from "../filters/fields.js";
+import { shortNumber } from "../format.js";
+import { stats } from "../gateway.js";
+import { Loader } from "../loader.js";
+import { addCommands } from "../ui/commands.js";
+import { icon } from "../ui/icons.js";
+import { byId } from "../ui/nodes.js";
+import { currentView, isOffered, VIEWS } from "../views.js";
+
+export class Navigation {
+  #count = h("span", { class: "count" });
+  #links = new Map(VIEWS.map((view) => [view, this.#createLink(view)]));
+  loader = new Loader({
+    load: async (signal) => {
+      const { negative } = await stats({ rating: "negative", status: "open" }, undefined, signal);
+      setText(this.#count, negative ? shortNumber(negative) : "");
+    },
+  });
+
+  constructor() {
+    byId("views").append(...this.#links.values());
+    VIEWS.forEach((view, index) => {
+      const run = () => address.go(goingTo(view));
+      const when = () => isOffered(view);
+      addCommands({ [view.id]: { name: `Go to ${view.name}`, keys: [String(index + 1)], run, when } });
+    });
+  }
+
+  show() {
+    const current = currentView();
+    for (const [view, link] of this.#links)
+      setAttributes(link, { hidden: !isOffered(view), "aria-current": view === current && "page" });
+    this.#links.get(current)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    setText(byId("view-name"), current.name);
+    document.title = `${current.name} · Feedback Gateway`;
+  }
+
+  /** @param {View} view */
+  #createLink(view) {
+    const count = view.id === "inbox" && this.#count;
+    return address.link(
+      () => goingTo(view),
+      { class: `to-${view.id}` },
+      icon(view.icon),
+      h("span", { class: "name" }, view.name),
+      count,
+    );
+  }
+}
+
+/**
+ * The filters come along, if they apply there.
+ * @param {View} view
+ */
+function goingTo(view) {
+  const dropped = address.names.filter((name) => !(isFilter(name) && view.takes(name)));
+  return { ...Object.fromEntries(dropped.map((name) => [name, ""])), ...NOTHING_OPEN, view: view.id };
+}

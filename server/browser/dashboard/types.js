@@ -1,0 +1,28 @@
+/**
+ * The shapes that the dashboard's parts share.
+ *
+ * @typedef {import("../types/protocol.js").Item} Item
+ * @typedef {import("../types/protocol.js").Review} Review
+ * @typedef {import("../types/protocol.js").Row} Row
+ * @typedef {import("../types/protocol.js").ReviewRow} ReviewRow
+ * @typedef {import("../types/protocol.js").Session} Session
+ * @typedef {import("../types/protocol.js").HistoryEntry} HistoryEntry
+ * @typedef {import("../types/protocol.js").Group} Group
+ * @typedef {import("../types/protocol.js").Stats} Stats
+ * @typedef {{sessionId: string, event: HistoryEntry["event"]}} Change
+ * @typedef {Item["rating"]} Rating
+ * @typedef {Record<Rating, number>} Counts
+ *
+ * @typedef {{type: string, text?: string, name?: string, arguments?: string, isError?: boolean}} Block
+ * @typedef {Omit<import("../types/protocol.js").Message, "content"> & {content: Block[]}} Message
+ *
+ * @typedef {Pick<Review, "status" | "verdict" | "correction" | "comment" | "tags" | "assignee">} ReviewValue
+ *
+ * @typedef {object} Target An answer that can be reviewed.
+ * @property {string} key Tells it from every other answer.
+ * @property {string} sessionId
+ * @property {string} messageId
+ * @property {Review} [review] As it was when the answer was read.
+ */
+
+export {};

@@ -1,0 +1,117 @@
+/** Finding the page's nodes, and keeping them in step with data without losing the focus. */
+
+/** @import { Child } from "../../element/dom.js" */
+import { h, setChildren } from "../../element/dom.js";
+
+/**
+ * @template {HTMLElement} [T=HTMLElement]
+ * @param {string} id
+ * @param {new () => T} [kind]
+ * @returns {T}
+ */
+export function byId(id, kind) {
+  const element = document.getElementById(id);
+  if (!(element instanceof (kind ?? HTMLElement))) throw new Error(`The page has no fitting #${id}`);
+  return /** @type {T} */ (element);
+}
+
+/** @type {WeakMap<Element, string>} */
+const drawn = new WeakMap();
+
+/**
+ * Fills the element, unless it already shows that data. A selection or an unfolded part then stays.
+ * @param {Element} element
+ * @param {unknown} data All that the children depend on.
+ * @param {() => Child[]} children
+ */
+export function draw(element, data, children) {
+  const json = JSON.stringify(data);
+  if (drawn.get(element) === json) return;
+  drawn.set(element, json);
+  keepingFocus(() => setChildren(element, ...children()));
+}
+
+/**
+ * If the update removes or hides what has the focus, its nearest ancestor with a `tabindex` takes it.
+ * @param {() => void} update
+ */
+export function keepingFocus(update) {
+  const focused = document.activeElement;
+  const heirs = [];
+  for (let node = focused; node instanceof HTMLElement; node = node.parentElement)
+    if (node === focused || node.hasAttribute("tabindex")) heirs.push(node);
+  update();
+  if (focused !== document.activeElement || focused?.closest("[hidden]"))
+    heirs.find((node) => node.isConnected && !node.closest("[hidden]"))?.focus({ preventScroll: true });
+}
+
+/**
+ * Gives each key one node for as long as it is listed, so that focus and a click in progress survive.
+ * @template T
+ */
+export class KeyedList {
+  #parent;
+  #keyOf;
+  #create;
+  /** @type {Map<unknown, {element: HTMLElement, update(value: T): void}>} */
+  #views = new Map();
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {(value: T) => unknown} keyOf
+   * @param {(value: T) => {element: HTMLElement, update(value: T): void}} create
+   */
+  constructor(parent, keyOf, create) {
+    this.#parent = parent;
+    this.#keyOf = keyOf;
+    this.#create = create;
+  }
+
+  /** @param {unknown} key */
+  elementOf(key) {
+    return this.#views.get(key)?.element;
+  }
+
+  /** @param {T[]} values */
+  show(values) {
+    const wanted = new Map(values.map((value) => [this.#keyOf(value), value]));
+    keepingFocus(() => {
+      for (const [key, { element }] of this.#views) {
+        if (wanted.has(key)) continue;
+        element.remove();
+        this.#views.delete(key);
+      }
+      let next = this.#parent.firstElementChild;
+      for (const [key, value] of wanted) {
+        const view = this.#views.get(key) ?? this.#create(value);
+        this.#views.set(key, view);
+        view.update(value);
+        if (view.element === next) next = next.nextElementSibling;
+        else this.#parent.insertBefore(view.element, next);
+      }
+    });
+  }
+}
+
+/**
+ * @param {HTMLSelectElement} select
+ * @param {{value: string, label: string}[]} options
+ * @param {string} value
+ */
+export function setOptions(select, options, value) {
+  draw(select, options, () => options.map(({ value, label }) => new Option(label, value)));
+  select.value = value;
+}
+
+/**
+ * A link that opens in another tab, or null unless the URL is http(s).
+ * @param {string} url
+ * @param {...Child} children
+ */
+export function externalLink(url, ...children) {
+  if (!/^https?:\/\/\S+$/i.test(url) || !URL.canParse(url)) return null;
+  return h("a", { href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, ...children);
+}
+
+/** @param {...Child} children */
+export const tag = (...children) => h("span", { class: "tag" }, ...children);

@@ -1,0 +1,123 @@
+/** A dialog for choosing from a list by typing: a filter, a tag, a person or a command. */
+
+import { h, setAttributes, setChildren, setText } from "../../element/dom.js";
+import { causeOf } from "../../element/words.js";
+import { icon } from "./icons.js";
+import { byId } from "./nodes.js";
+
+/**
+ * @typedef {object} Choice
+ * @property {string} label
+ * @property {() => void} choose
+ * @property {Node | string} [hint] Shown at the end of its line.
+ * @property {boolean} [isChecked]
+ */
+
+const MOST_SHOWN = 100;
+
+class Picker {
+  #dialog = byId("picker", HTMLDialogElement);
+  #input = byId("picker-input", HTMLInputElement);
+  #list = byId("picker-choices");
+  /** @type {{choices: Choice[], other?: (text: string) => Choice, notice: string, loaded?: Promise<void>}} */
+  #question = { choices: [], notice: "" };
+  /** @type {Choice[]} */
+  #shown = [];
+  #active = 0;
+
+  constructor() {
+    this.#input.addEventListener("input", () => this.#narrow());
+    this.#input.addEventListener("keydown", (event) => this.#pressed(event));
+    this.#dialog.addEventListener("click", ({ target }) => target === this.#dialog && this.#dialog.close());
+  }
+
+  get isOpen() {
+    return this.#dialog.open;
+  }
+
+  /**
+   * It opens at once, so that what is typed while the choices load is not taken for shortcuts.
+   * @param {string} title
+   * @param {Choice[] | Promise<Choice[]>} choices
+   * @param {(text: string) => Choice} [other] Offers what was typed, if that is not in the list.
+   */
+  open(title, choices, other) {
+    this.#question = { choices: [], other, notice: "Loading…" };
+    const question = this.#question;
+    question.loaded = Promise.resolve(choices)
+      .then((loaded) => Object.assign(question, { choices: loaded, notice: "Nothing to choose." }))
+      .catch((error) => (question.notice = causeOf(error)))
+      .then(() => void (question === this.#question && this.#narrow()));
+    for (const element of [this.#dialog, this.#input, this.#list]) element.ariaLabel = title;
+    Object.assign(this.#input, { value: "", placeholder: `${title}…` });
+    this.#narrow();
+    if (!this.isOpen) this.#dialog.showModal();
+  }
+
+  #narrow() {
+    const { choices, other, notice } = this.#question;
+    const typed = this.#input.value.trim();
+    /** @param {Choice} choice */
+    const isExact = ({ label }) => Number(label.toLowerCase() === typed.toLowerCase());
+    this.#shown = choices
+      .filter(({ label }) => label.toLowerCase().includes(typed.toLowerCase()))
+      .sort((a, b) => isExact(b) - isExact(a))
+      .slice(0, MOST_SHOWN);
+    if (typed && other && this.#shown[0]?.label !== typed) this.#shown.push(other(typed));
+    setChildren(this.#list, ...this.#shown.map((choice, index) => this.#option(choice, index)));
+    this.#list.hidden = !this.#shown.length;
+    setText(byId("picker-notice"), this.#shown.length ? "" : notice);
+    this.#activate(0);
+  }
+
+  /**
+   * @param {Choice} choice
+   * @param {number} index
+   */
+  #option({ label, hint, isChecked }, index) {
+    const option = h(
+      "li",
+      { id: `choice-${index}`, role: "option", "aria-checked": isChecked && "true" },
+      h("bdi", {}, label),
+      isChecked && icon("check"),
+      hint && h("span", { class: "hint" }, hint),
+    );
+    option.addEventListener("pointermove", () => this.#activate(index));
+    option.addEventListener("click", () => this.#choose(index));
+    return option;
+  }
+
+  /** @param {number} index */
+  #activate(index) {
+    this.#active = index;
+    const options = [...this.#list.children];
+    options.forEach((option, each) => (option.ariaSelected = String(each === index)));
+    options[index]?.scrollIntoView({ block: "nearest" });
+    setAttributes(this.#input, {
+      "aria-activedescendant": options[index]?.id,
+      "aria-expanded": String(options.length > 0),
+    });
+  }
+
+  /** @param {KeyboardEvent} event */
+  async #pressed(event) {
+    if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) return;
+    event.preventDefault();
+    const count = this.#shown.length;
+    if (event.key !== "Enter")
+      return this.#activate((this.#active + (event.key === "ArrowUp" ? count - 1 : 1)) % (count || 1));
+    const question = this.#question;
+    await question.loaded;
+    if (question === this.#question && this.isOpen) this.#choose(this.#active);
+  }
+
+  /** @param {number} index */
+  #choose(index) {
+    const choice = this.#shown[index];
+    if (!choice) return;
+    this.#dialog.close();
+    choice.choose();
+  }
+}
+
+export const picker = new Picker();
