@@ -48,7 +48,7 @@ function createBar({ field, key }) {
   const name = valueLabel(field, key);
   const changes = selecting(field, key);
   const [stack, count, rate] = [createStack(), h("span"), h("span", { class: "rate" })];
-  const bar = changes ? h("button", { class: "bar" }) : h("div", { class: "bar muted", role: "img" });
+  const bar = changes ? h("button", { class: "bar" }) : h("div", { class: "bar muted" });
   bar.append(h("bdi", {}, name), count, rate, changes ? stack.element : "");
   const isChosen = () => Object.entries(changes ?? {}).every(([name, value]) => address.get(name) === value);
   if (changes)
@@ -59,10 +59,8 @@ function createBar({ field, key }) {
     element: h("li", {}, bar),
     /** @param {Bar} group */
     update(group) {
-      const label = `${name}: ${spelled(group)}`;
       setAttributes(bar, {
-        "aria-label": label,
-        title: label,
+        title: `${name}: ${spelled(group)}`,
         "aria-pressed": changes ? String(isChosen()) : undefined,
       });
       setText(count, number(total(group)));
