@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -16,12 +17,17 @@ from playwright.async_api import async_playwright, expect
 from feedback_core import CATEGORIES, FeedbackService, Filter
 from feedback_gateway.client import Client
 from tests.browser.chromium import http_url, launch
-from tests.browser.views import Dashboard
+from tests.browser.desk.views import Desk
 from tests.support import said
 from tests.support.processes import GatewayProcess
 
 ANSWERS_A_SESSION = 100
-VIEWS = {"Everything": None, "A search of the notes": "slow"}
+# Each view's address, the filter that it counts by, and two keys to press in turn.
+VIEWS = {
+    "The inbox, going from answer to answer": ("", Filter(rating="negative", status="open"), ("j", "k")),
+    "A search of all feedback": ("?search=slow", Filter(search="slow"), ("Tab", "Shift+Tab")),
+    "The overview": ("?view=overview", Filter(), ("Tab", "Shift+Tab")),
+}
 # The browser's Event Timing, from a key going down to the next paint. It leaves out what takes under 16 ms.
 OBSERVE = """() => {
     window.seen = { event: [], longtask: [] };
@@ -67,13 +73,14 @@ async def rate_steadily(client, numbers, rate):
     return time.monotonic() - began
 
 
-async def measure(dashboard, client, text, numbers, rate):
-    page = dashboard.page
+async def measure(desk, client, filter, keys, numbers, rate):
+    page = desk.page
 
     async def shows_the_total():
-        stats = await client.stats(Filter(text=text))
+        stats = await client.stats(filter)
         total = f"{stats['positive'] + stats['negative']:,}"
-        await expect(dashboard.totals.first).to_have_text(total, timeout=120_000)
+        shown = page.locator("#total:visible, #list-count:visible")
+        await expect(shown).to_have_text(re.compile(f"^{total}( ratings)?$"), timeout=120_000)
 
     async def metrics():
         return {each["name"]: each["value"] for each in (await cdp.send("Performance.getMetrics"))["metrics"]}
@@ -82,11 +89,11 @@ async def measure(dashboard, client, text, numbers, rate):
     cdp = await page.context.new_cdp_session(page)
     await cdp.send("Performance.enable")
     await page.evaluate(OBSERVE)
-    await dashboard.search.focus()
+    await desk.button("Filter").focus()
     before, presses = await metrics(), 0
     rating = asyncio.create_task(rate_steadily(client, numbers, rate))
     while not rating.done():
-        await page.keyboard.press("Shift+Tab" if presses % 2 else "Tab")
+        await page.keyboard.press(keys[presses % 2])
         presses += 1
         await asyncio.wait([rating], timeout=0.1)
     ended, after = time.monotonic(), await metrics()
@@ -94,11 +101,11 @@ async def measure(dashboard, client, text, numbers, rate):
     behind = time.monotonic() - ended
 
     seen = await page.evaluate("seen")
-    keys = sorted(seen["event"] + [16] * (presses - len(seen["event"])))
-    median, p95 = keys[len(keys) // 2], keys[len(keys) * 95 // 100]
+    delays = sorted(seen["event"] + [16] * (presses - len(seen["event"])))
+    median, p95 = delays[len(delays) // 2], delays[len(delays) * 95 // 100]
     return {
         "Events a second": f"{len(numbers) / rating.result():.0f}",
-        "Key to paint: median, p95, worst": f"{median}, {p95}, {keys[-1]} ms",
+        "Key to paint: median, p95, worst": f"{median}, {p95}, {delays[-1]} ms",
         "Tasks over 50 ms": f"{len(seen['longtask'])}, the longest {max(seen['longtask'], default=0)} ms",
         "Main thread's CPU": f"{(after['ThreadTime'] - before['ThreadTime']) / rating.result():.0%}",
         "Total exact after the last event": f"{behind:.1f} s",
@@ -114,11 +121,11 @@ async def main(items, rate, seconds):
         await fill(store, items, events * len(VIEWS))
         with GatewayProcess(store) as gateway:
             async with async_playwright() as p, await launch(p) as chromium, Client(gateway.url) as client:
-                for index, (view, text) in enumerate(VIEWS.items()):
-                    page = await chromium.new_page(locale="en-US")
-                    await page.goto(f"{http_url(gateway)}/?text={text or ''}")
+                for index, (view, (query, filter, keys)) in enumerate(VIEWS.items()):
+                    page = await chromium.new_page(locale="en-US", viewport={"width": 1440, "height": 900})
+                    await page.goto(f"{http_url(gateway)}/{query}")
                     numbers = range(items + index * events, items + (index + 1) * events)
-                    figures = await measure(Dashboard(page), client, text, numbers, rate)
+                    figures = await measure(Desk(page), client, filter, keys, numbers, rate)
                     print(view, *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
                     await page.close()
 

@@ -1,0 +1,83 @@
+"""The export's preview and its downloads."""
+
+from playwright.async_api import expect
+
+from feedback_core import Filter
+from feedback_core.model.results import EXPORT_FORMATS
+from tests.browser.chromium import in_browser_loop
+from tests.browser.desk.views import PHONE, add_answer, rate_many
+from tests.support import said
+
+pytestmark = in_browser_loop
+
+
+async def download(desk):
+    async with desk.page.expect_download() as started:
+        await desk.button("Download").press("Enter")
+    file = await started.value
+    return file.suggested_filename, (await file.path()).read_bytes().decode()
+
+
+async def exported(client, format, filter=None, **options):
+    return "".join([text async for text in client.export(format, filter, **options)])
+
+
+async def test_each_format_can_be_reached_on_a_phone_and_is_what_the_gateway_writes(open_desk, client):
+    desk = await open_desk("?view=export", size=PHONE)
+    await expect(desk.page.get_by_role("radio")).to_have_count(len(EXPORT_FORMATS))
+    for format in EXPORT_FORMATS:
+        choice = desk.page.locator("label").filter(
+            has=desk.page.get_by_text(format).and_(desk.page.locator("b"))
+        )
+        await choice.click()
+        await expect(choice).to_be_in_viewport(ratio=0.95)
+        name, text = await download(desk)
+        assert format in name
+        assert text == await exported(client, format) != ""
+
+
+async def test_it_says_what_the_file_will_hold_also_after_a_pause(open_desk, service):
+    for session in ("first", "second"):
+        await add_answer(service, session, model="paused")
+    desk = await open_desk("?model=paused")
+    await expect(desk.rows).to_have_count(2)
+    await desk.press("p")
+    for session in ("third", "fourth", "fifth"):
+        await add_answer(service, session, model="paused")
+    await expect(desk.list).to_contain_text("New feedback is counted and exported, but not listed.")
+    await desk.go_to("Export")
+    preview = desk.region("feedback-kto.jsonl")
+    await expect(preview).to_contain_text("5 rows")
+    await expect(preview).to_contain_text("Question of first")
+    assert (await download(desk))[1].count("\n") == 5
+
+
+async def test_it_follows_the_filter_over_many_pages_and_counts_rows_and_skips(open_desk, service, client):
+    await rate_many(service, 1, "positive", "big")  # With no prompt.
+    await service.append(
+        "big", [said("u"), *(said(f"a-{n}", "Long " * 20_000, parentId="u") for n in range(12))]
+    )
+    for n in range(12):
+        await service.put("big", f"a-{n}", "positive", if_version=None)
+    desk = await open_desk("?view=export&sessionId=big")
+    preview = desk.region("feedback-kto.jsonl")
+    await expect(preview).to_contain_text("12 rows")
+    await expect(preview).to_contain_text("1 will be skipped.")
+    await desk.page.get_by_label("Add session and message ids").check()
+    assert (await download(desk))[1] == await exported(client, "kto", Filter(session_id="big"), ids=True)
+    await expect(preview.get_by_role("status")).to_have_text(
+        "Wrote 12 rows to feedback-kto.jsonl, and skipped 1."
+    )
+
+
+async def test_a_split_is_a_file_of_its_own_and_no_rows_make_no_file(open_desk, service, client):
+    for number in range(30):
+        await add_answer(service, f"s{number}")
+    desk = await open_desk("?view=export&rating=negative")
+    await expect(desk.region("feedback-kto.jsonl")).to_contain_text("35 rows")
+    await desk.select("Split").select_option("test")
+    expected = await exported(client, "kto", Filter(rating="negative"), split="test")
+    assert await download(desk) == ("feedback-kto-test.jsonl", expected)
+    await desk.page.get_by_role("radio", name="SFT").check()
+    await desk.button("Download").click()
+    await expect(desk.page.get_by_text("Nothing here makes a row of SFT.")).to_be_visible()

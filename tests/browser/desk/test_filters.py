@@ -1,0 +1,102 @@
+"""The filters, and the address that holds them."""
+
+import io
+import json
+
+from playwright.async_api import expect
+
+from tests.browser.chromium import http_url, in_browser_loop
+from tests.browser.desk.views import DEDUPE, LEAP_YEAR, SUMMARY, Desk, add_answer
+from tests.support import said
+
+pytestmark = in_browser_loop
+
+
+async def test_filters_are_kept_in_the_address_and_follow_to_other_views(inbox):
+    await inbox.filter_by("Model", "wren-small")
+    await inbox.filter_by("Category", "Following instructions")
+    await expect(inbox.rows).to_contain_text([SUMMARY, DEDUPE])
+    await expect(inbox.rows).to_have_count(2)
+    assert inbox.query == {"view": "inbox", "model": "wren-small", "category": "instruction-following"}
+    await inbox.page.reload()
+    await inbox.button("Remove the filter Category").click()
+    await expect(inbox.rows).to_have_count(4)
+    await inbox.go_to("Overview")
+    await expect(inbox.totals).to_have_text(["5", "1", "4", "80%"])
+    await inbox.button("Clear filters").click()
+    await expect(inbox.totals.first).to_have_text("12")
+    await inbox.page.go_back()
+    await expect(inbox.button("Model wren-small")).to_be_visible()
+
+
+async def test_metadata_users_tags_and_statuses_are_offered_from_the_data(open_desk, service):
+    await add_answer(service, "one", user_id="user-1", metadata={"prompt": "v1"})
+    await add_answer(service, "two", user_id="user-2", metadata={"prompt": "v2"})
+    await service.put_review("two", "a", "resolved", tags=["tone"], if_version=None)
+    desk = await open_desk("?view=all")
+    await expect(desk.rows).to_have_count(14)
+    for field, offered, session in [
+        ("prompt", ["v1", "v2"], "one"),
+        ("User", ["user-2", "user-1"], "two"),
+        ("Tag", ["tone"], "two"),
+        ("Status", ["Resolved"], "two"),
+    ]:
+        await desk.press("f")
+        await desk.pick(field)
+        await expect(desk.options).to_contain_text(offered)
+        await desk.pick(offered[0])
+        await expect(desk.rows).to_have_count(1)
+        await expect(desk.rows).to_contain_text(f"Question of {session}")
+        await desk.press("Shift+F")
+        await expect(desk.rows).to_have_count(14)
+
+
+async def test_search_covers_questions_answers_and_notes_and_ignores_outer_spaces(inbox):
+    for text, found in [("LEAP YEAR? ", LEAP_YEAR), (" delighted", SUMMARY), ("asked for. ", DEDUPE)]:
+        await inbox.search.fill(text)
+        await expect(inbox.rows).to_have_count(1)
+        await expect(inbox.rows).to_contain_text(found)
+        await expect(inbox.search).to_have_value(text)
+
+
+async def test_an_address_with_filters_and_no_view_selects_among_all_feedback(open_desk):
+    desk = await open_desk(
+        "?rating=positive&hasNote=true&text=STARTER&model=heron-large&sessionId=demo-bread"
+    )
+    await expect(desk.rows).to_contain_text(["Checking the starter"])
+    await expect(desk.page.get_by_role("heading", level=1)).to_have_text("All feedback")
+
+
+async def test_days_and_times_are_in_utc_wherever_the_reader_is(chromium, gateway, service):
+    times = ["2026-12-09T23:30Z", "2026-12-10T01:30Z", "2026-12-11T00:30Z"]
+    messages = [said(f"a{time}", feedback={"rating": "negative", "createdAt": time}) for time in times]
+    async for _ in service.import_file(io.StringIO(json.dumps({"id": "dated", "messages": messages}))):
+        pass
+    async with await chromium.new_context(locale="en-US", timezone_id="America/Los_Angeles") as context:
+        desk = Desk(await context.new_page())
+        await desk.page.goto(f"{http_url(gateway)}/?sessionId=dated&from=2026-12-10&to=2026-12-10")
+        await expect(desk.rows).to_have_count(1)
+        await expect(desk.rows.get_by_role("time")).to_contain_text("Dec 10")
+        for part in (desk.list, desk.region("Filters")):
+            await expect(part).to_contain_text("UTC")
+
+
+async def test_a_period_is_chosen_and_its_days_can_be_typed_over(inbox):
+    await inbox.filter_by("Date", "Last 7 days")
+    await inbox.page.get_by_label("From", exact=True).press_sequentially("03042020")
+    await inbox.page.wait_for_url("**/*from=2020-03-04")
+    await inbox.page.get_by_label("To", exact=True).fill("2020-03-03")
+    await expect(inbox.alerts).to_have_text("From is after To, so nothing can match.")
+
+
+async def test_a_mangled_address_is_explained(open_desk):
+    desk = await open_desk("?rating=great&from=2026-02-31")
+    await expect(desk.rows).to_have_count(12)
+    await expect(desk.alerts).to_contain_text("“great” is not valid for Rating")
+    await expect(desk.alerts).to_contain_text("“2026-02-31” is not valid for From")
+
+    desk = await open_desk("?category=NOT+AN+ID")
+    await expect(desk.alerts).to_contain_text("The value of category")
+    await desk.button("Clear filters").click()
+    await expect(desk.rows).to_have_count(12)
+    await expect(desk.alerts).to_have_count(0)

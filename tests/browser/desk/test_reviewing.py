@@ -1,0 +1,153 @@
+"""One reviewer works through the inbox."""
+
+from playwright.async_api import expect
+
+from tests.browser.chromium import in_browser_loop
+from tests.browser.desk.views import (
+    COMPLAINTS,
+    DEDUPE,
+    LEAP_YEAR,
+    PACKING,
+    PASSWORD,
+    PHONE,
+    SUMMARY,
+    add_answer,
+    reviews_become,
+)
+
+pytestmark = in_browser_loop
+
+RESOLVED = {"status": "resolved"}
+
+
+async def test_keys_review_an_answer_and_move_to_the_next(inbox, service):
+    ratings = await service.query()
+    await inbox.press("j", "b", "t")
+    await inbox.pick("cut-off")
+    await inbox.press("a")
+    await inbox.pick("reviewer-2")
+    await inbox.press("m")
+    await inbox.page.keyboard.type("Seen before")
+    await inbox.press("Control+Enter", "e", "d")
+    await expect(inbox.rows).to_contain_text([SUMMARY, DEDUPE, LEAP_YEAR])
+    await expect(inbox.row(SUMMARY)).to_be_focused()
+    await expect(inbox.answer).to_contain_text("Certainly!")
+    review = {"verdict": "negative", "tags": ["cut-off"], "assignee": "reviewer-2", "comment": "Seen before"}
+    await reviews_become(
+        service, {"demo-packing/a1": RESOLVED | review, "demo-slow-query/a2": {"status": "dismissed"}}
+    )
+    await expect(inbox.page.get_by_role("link", name="Inbox")).to_have_text("Inbox3")
+    assert [row["item"] for row in (await service.query())["rows"]] == [
+        row["item"] for row in ratings["rows"]
+    ]
+
+
+async def test_undo_takes_back_one_action_after_another_and_returns_to_its_answer(inbox, service):
+    await inbox.press("j", "g", "e", "e", "z")
+    await reviews_become(service, {"demo-packing/a1": RESOLVED | {"verdict": "positive"}})
+    await expect(inbox.open_row).to_contain_text(PASSWORD)
+    await inbox.press("z")
+    await expect(inbox.open_row).to_contain_text(PACKING)
+    await expect(inbox.button("Good")).to_have_attribute("aria-pressed", "true")
+    await inbox.press("Control+z")
+    await reviews_become(service, {})
+    await expect(inbox.history).to_contain_text(
+        ["rated it negative", "judged it good", "resolved it", "reopened it", "removed the verdict"]
+    )
+
+
+async def test_a_correction_starts_from_the_answer_shows_its_difference_and_is_exported(inbox, service):
+    await inbox.row(LEAP_YEAR).click()
+    await inbox.press("c")
+    await expect(inbox.correction).to_have_value("Yes. 1900 is divisible by four, so it had 366 days.")
+    corrected = "No. 1900 is not divisible by 400, so it had 365 days."
+    await inbox.correction.fill(corrected)
+    await expect(inbox.region("Correction").get_by_role("deletion")).to_have_text(["Yes", "four", "366"])
+    await expect(inbox.region("Correction").get_by_role("insertion")).to_have_text(
+        ["No", "not", "400", "365"]
+    )
+    await inbox.press("Control+Enter")
+    await reviews_become(service, {"demo-leap-year/a1": {"status": "open", "correction": corrected}})
+    await expect(inbox.correction).to_be_hidden()
+    await expect(inbox.row(LEAP_YEAR).get_by_role("img", name="Corrected")).to_be_visible()
+
+    await inbox.press("7")
+    await expect(inbox.region("feedback-kto.jsonl")).to_contain_text("13 rows")
+
+
+async def test_a_draft_outlives_a_move_and_a_reload_and_is_saved_by_resolving(inbox, service):
+    await inbox.press("j", "c")
+    await inbox.correction.fill("Earplugs.")
+    await inbox.press("Escape", "j")
+    await expect(inbox.correction).to_be_hidden()
+    await inbox.page.reload()
+    await inbox.row("Draft").click()
+    await expect(inbox.correction).to_have_value("Earplugs.")
+    await inbox.press("e")
+    await reviews_become(service, {"demo-packing/a1": RESOLVED | {"correction": "Earplugs."}})
+
+
+async def test_a_refused_save_says_why_and_keeps_the_text_and_the_row(inbox, service):
+    await inbox.press("j")
+    await inbox.comment.fill("Long. " * 2000)
+    await inbox.button("Resolve").click()
+    await expect(inbox.toast).to_contain_text("Not saved. The text is over 8,192 bytes.")
+    await inbox.button("Show").click()
+    await expect(inbox.open_row).to_contain_text(PACKING)
+    await expect(inbox.comment).to_have_value("Long. " * 2000)
+    await reviews_become(service, {})
+
+
+async def test_many_answers_are_selected_changed_and_restored_at_once(inbox, service):
+    await inbox.press("j", "x", "j", "j", "Shift+J")
+    await expect(inbox.page.get_by_role("group", name="Selection")).to_contain_text("3 selected")
+    await inbox.press("t")
+    await inbox.pick("batch")
+    await inbox.press("e")
+    await expect(inbox.toast).to_contain_text("Resolved 3 answers.")
+    await expect(inbox.rows).to_contain_text([PASSWORD, LEAP_YEAR])
+    chosen = ["demo-packing/a1", "demo-summary/a1", "demo-dedupe/a1"]
+    await reviews_become(service, {each: RESOLVED | {"tags": ["batch"]} for each in chosen})
+    await inbox.button("Undo").click()
+    await expect(inbox.rows).to_contain_text(COMPLAINTS)
+
+    boxes = inbox.list.get_by_role("checkbox")
+    await boxes.first.click()
+    await boxes.last.click(modifiers=["Shift"])
+    await inbox.list.get_by_role("button", name="Dismiss").click()
+    await expect(inbox.list).to_contain_text("All clear.")
+
+
+async def test_the_open_answers_buttons_leave_a_selection_alone(inbox, service):
+    await inbox.press("j", "x", "j")
+    await inbox.region("Open answer").get_by_role("button", name="Resolve").click()
+    await reviews_become(service, {"demo-slow-query/a2": RESOLVED})
+    await expect(inbox.list).to_contain_text("1 selected")
+
+
+async def test_an_answer_that_nobody_rated_can_be_reviewed_and_found_again(open_desk):
+    desk = await open_desk("?open=demo-bread&message=a1")
+    await desk.conversation.get_by_role("link", name="Review").first.click()
+    await expect(desk.answer).to_contain_text("At least two hours")
+    await desk.button("Good").click()
+    await desk.go_to("Reviewed")
+    await expect(desk.rows).to_contain_text(["How long should it cool"])
+
+
+async def test_the_command_menu_names_the_keys_and_runs_a_command(inbox, service):
+    await inbox.press("j", "?")
+    await expect(inbox.options.filter(has_text="Resolve")).to_have_text("ResolveE")
+    await inbox.pick("Dismiss")
+    await reviews_become(service, {"demo-packing/a1": {"status": "dismissed"}})
+
+
+async def test_a_phone_shows_the_list_or_the_answer_and_goes_through_them(open_desk, service):
+    await add_answer(service, "newest")
+    desk = await open_desk(size=PHONE)
+    await desk.rows.first.click()
+    await expect(desk.list).to_be_hidden()
+    await desk.button("Resolve").click()
+    await expect(desk.answer).to_contain_text(PACKING)
+    await desk.button("Close the answer").click()
+    await expect(desk.row(PACKING)).to_be_focused()
+    await reviews_become(service, {"newest/a": RESOLVED})

@@ -1,0 +1,78 @@
+"""The dashboard of a gateway that needs tokens."""
+
+import pytest
+from playwright.async_api import expect
+
+from tests.browser.chromium import in_browser_loop
+from tests.browser.desk.views import reviews_become, token
+from tests.support import SECRET
+
+pytestmark = in_browser_loop
+
+
+@pytest.fixture
+def settings():
+    return {"auth_secret": SECRET}
+
+
+async def test_it_asks_for_a_token_and_says_what_is_wrong_with_one(open_desk):
+    desk = await open_desk("?rating=positive")
+    await expect(desk.page.get_by_label("Token", exact=True)).to_be_focused()
+    for bad, problem in [
+        ("junk", "That token is not valid, or has expired."),
+        (token(sessions=["demo-bread"]), "That token may not review every session."),
+        ("x" * 100_000, "That is too long to be a token."),
+        (token(scopes=["rate"]), "That token may not review every session."),
+    ]:
+        await desk.sign_in(bad)
+        await expect(desk.alerts).to_have_text(problem)
+    await desk.sign_in(token())
+    await expect(desk.rows).to_have_count(7)
+    await desk.page.reload()
+    await expect(desk.rows).to_have_count(7)
+
+
+async def test_a_link_signs_in_and_leaves_no_token_in_the_address_or_behind_back(open_desk):
+    desk = await open_desk(f"?view=all#token={token()}")
+    await desk.rows.first.click()
+    assert "token" not in desk.page.url
+    await desk.button("Close the answer").click()
+    async with desk.page.expect_navigation():
+        await desk.button("Sign out").click()
+    await expect(desk.button("Sign in")).to_be_visible()
+    assert await desk.page.evaluate("sessionStorage.length") == 0
+
+    for has_open_answer in (True, False):
+        await desk.page.go_back()
+        assert ("open" in desk.query, "token" in desk.page.url) == (has_open_answer, False)
+        await expect(desk.page.get_by_label("Token", exact=True)).to_be_editable()
+        await expect(desk.conversation).to_be_hidden()
+
+
+async def test_after_a_token_expires_the_answer_and_its_draft_come_back(open_desk, service):
+    desk = await open_desk(f"?open=demo-bread&message=a2#token={token()}")
+    await desk.comment.fill("Half a thought")
+    await desk.page.evaluate("token => location.hash = `token=${token}`", token(ttl=2))
+    await expect(desk.alerts).to_contain_text("has expired")
+    await service.put("demo-bread", "a2", "negative", note="Meanwhile", if_version=None)
+    await desk.sign_in(token())
+    await expect(desk.answer).to_contain_text("Meanwhile")
+    await expect(desk.comment).to_have_value("Half a thought")
+
+
+async def test_a_token_that_cannot_write_sees_reviews_but_no_control_and_no_key(open_desk, link, service):
+    review = {"verdict": "negative", "comment": "Seen before", "correction": "Earplugs."}
+    await service.put_review("demo-packing", "a1", "open", if_version=None, **review)
+    desk = await open_desk(f"?open=demo-packing&message=a1#token={token(scopes=['review'])}", link=link)
+    await expect(desk.review).to_contain_text("Bad answer")
+    await expect(desk.review.get_by_text("Seen before").first).to_be_visible()
+    await expect(desk.region("Correction")).to_be_visible()
+    for role in ("textbox", "checkbox"):
+        await expect(desk.page.get_by_role(role)).to_have_count(0)
+    await expect(desk.review.get_by_role("button")).to_have_count(0)
+    await expect(desk.button("Resolve").or_(desk.button("Edit"))).to_have_count(0)
+
+    await desk.press("e", "g", "c", "x", "j")
+    await expect(desk.answer).to_contain_text("password included")
+    assert "review.put" not in link.calls
+    await reviews_become(service, {"demo-packing/a1": {"status": "open", **review}})

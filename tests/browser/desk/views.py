@@ -1,0 +1,167 @@
+"""The dashboard as a reviewer finds their way in it, and ways to disturb it from outside."""
+
+import asyncio
+import json
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+from playwright.async_api import expect
+
+from feedback_gateway.tokens import mint_token
+from tests.support import SECRET, eventually, said
+
+PHONE = {"width": 320, "height": 568}
+# The sample conversations' complaints, in the inbox's order.
+PACKING, PASSWORD, SUMMARY, DEDUPE, LEAP_YEAR = COMPLAINTS = [
+    "The answer stopped in the middle.",
+    "It should never ask for a password.",
+    "I asked for one sentence.",
+    "A set loses the order",
+    "it ignores the rule for centuries",
+]
+
+
+def token(sub="reviewer-1", scopes=("review", "triage"), sessions="*", **options):
+    return mint_token(SECRET, sub=sub, scopes=scopes, sessions=sessions, **options)
+
+
+class Desk:
+    def __init__(self, page):
+        self.page = page
+        self.connection = page.get_by_role("status", name="Connection")
+        self.alerts = page.get_by_role("alert")
+        self.toast = page.get_by_role("status", name="Outcome")
+        self.search = page.get_by_role("searchbox")
+        self.list = self.region("List")
+        self.rows = page.get_by_role("list", name="Answers", exact=True).get_by_role("link")
+        self.open_row = self.rows.and_(page.locator("[aria-current]"))
+        self.conversation = self.region("Conversation")
+        self.answer = self.conversation.locator("[aria-current=true]")
+        self.correction = page.get_by_role("textbox", name="Corrected answer")
+        self.comment = page.get_by_role("textbox", name="Comment")
+        self.review = self.region("Review")
+        self.history = page.get_by_role("list", name="History").get_by_role("listitem")
+        self.options = page.get_by_role("dialog").get_by_role("option")
+        self.totals = page.locator("#overview").get_by_role("definition")
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.page.url).query))
+
+    def row(self, text):
+        return self.rows.filter(has_text=text)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def region(self, name):
+        return self.page.get_by_role("region", name=name, exact=True)
+
+    def select(self, name):
+        return self.page.get_by_role("combobox", name=name)
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.page.keyboard.press(key)
+
+    async def pick(self, *choices):
+        """Types each choice into the picker that is open, and takes it."""
+        for text in choices:
+            await self.page.keyboard.insert_text(text)
+            await expect(
+                self.page.get_by_role("dialog").get_by_role("option", selected=True)
+            ).to_contain_text(text)
+            await self.press("Enter")
+
+    async def filter_by(self, field, value):
+        await self.button("Filter").click()
+        await self.pick(field, value)
+
+    async def go_to(self, view):
+        await self.page.get_by_role("navigation").get_by_role("link", name=view).click()
+
+    async def sign_in(self, token):
+        await self.page.get_by_label("Token", exact=True).fill(token)
+        await self.button("Sign in").click()
+
+    async def has_focus_in(self, locator):
+        await expect(locator.and_(self.page.locator(":focus-within"))).to_have_count(1)
+
+
+class Link:
+    """Stands between a page and its gateway. The page's policy rules out a relay on another port."""
+
+    def __init__(self):
+        self.calls = []
+        self.failing = set()
+        self._held = None
+
+    async def attach(self, page):
+        await page.route_web_socket(re.compile(""), self._connect)
+
+    def hold(self):
+        """Keeps back every frame, in both directions."""
+        self._held = []
+
+    def release(self):
+        held, self._held = self._held, None
+        for target, text in held:
+            target.send(text)
+
+    def _connect(self, page):
+        gateway = page.connect_to_server()
+
+        def from_page(text):
+            call = json.loads(text)
+            self.calls.append(call["method"])
+            if call["method"] not in self.failing:
+                return self._pass(gateway, text)
+            error = {"code": -32010, "message": "Made to fail"}
+            return page.send(json.dumps({"jsonrpc": "2.0", "id": call["id"], "error": error}))
+
+        page.on_message(from_page)
+        gateway.on_message(lambda text: self._pass(page, text))
+
+    def _pass(self, target, text):
+        if self._held is None:
+            target.send(text)
+        else:
+            self._held.append((target, text))
+
+
+async def add_answer(
+    service, session, text="An answer.", rating="negative", *, note=None, model=None, **context
+):
+    """A session of one question and its answer `a`, which is rated unless `rating` is None."""
+    await service.append(
+        session, [said("u", f"Question of {session}"), said("a", text, model=model)], **context
+    )
+    if rating:
+        await service.put(session, "a", rating, note=note, if_version=None)
+
+
+async def rate_many(service, count, rating="negative", session="many", **fields):
+    await service.append(session, [said(f"a{n}", f"Answer {n}.", **fields) for n in range(count)])
+    await asyncio.gather(*(service.put(session, f"a{n}", rating, if_version=None) for n in range(count)))
+
+
+async def reviews_become(service, expected):
+    """Waits until the reviews, by "session/message" and without their versions and times, are just these."""
+    found = None
+
+    async def match():
+        nonlocal found
+        kept = ("status", "verdict", "correction", "comment", "tags", "assignee")
+        found = {
+            f"{row['sessionId']}/{review['messageId']}": {
+                name: review[name] for name in kept if name in review
+            }
+            for row in (await service.reviews())["rows"]
+            for review in [row["review"]]
+        }
+        return found == expected
+
+    try:
+        await eventually(match)
+    except TimeoutError:
+        raise AssertionError(f"the reviews are {found}") from None
