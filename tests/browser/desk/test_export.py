@@ -1,5 +1,8 @@
 """The export's preview and its downloads."""
 
+import csv
+import io
+
 from playwright.async_api import expect
 
 from feedback_core import Filter
@@ -33,6 +36,8 @@ async def test_each_format_can_be_reached_on_a_phone_and_is_what_the_gateway_wri
         await expect(choice).to_be_in_viewport(ratio=0.95)
         name, text = await download(desk)
         assert format in name
+        rows = list(csv.DictReader(io.StringIO(text))) if format == "csv" else text.splitlines()
+        await expect(desk.page.get_by_text(f"Wrote {len(rows)} rows to {name}")).to_be_visible()
         assert text == await exported(client, format) != ""
 
 

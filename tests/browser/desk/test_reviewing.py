@@ -81,7 +81,7 @@ async def test_a_draft_outlives_a_move_and_a_reload_and_is_saved_by_resolving(in
     await inbox.press("Escape", "j")
     await expect(inbox.correction).to_be_hidden()
     await inbox.page.reload()
-    await inbox.row("Draft").click()
+    await inbox.rows.get_by_text("Draft", exact=True).click()
     await expect(inbox.correction).to_have_value("Earplugs.")
     await inbox.press("e")
     await reviews_become(service, {"demo-packing/a1": RESOLVED | {"correction": "Earplugs."}})

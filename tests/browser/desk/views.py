@@ -67,6 +67,7 @@ class Desk:
     async def pick(self, *choices):
         """Types each choice into the picker that is open, and takes it."""
         for text in choices:
+            await expect(self.page.locator("dialog[open]:not([aria-busy])")).to_be_visible()
             await self.page.keyboard.insert_text(text)
             await expect(
                 self.page.get_by_role("dialog").get_by_role("option", selected=True)

@@ -52,12 +52,13 @@ export async function parseMarkdown(text, signal) {
 }
 
 /**
- * Null unless the text has been parsed.
+ * Null if the text has not been parsed, or would show as nothing: "42." is an empty list.
  * @param {string} text
  */
 export function markdownElement(text) {
   const tokens = parsed.get(text);
-  return tokens ? fill(h("div", { class: "markdown", dir: "auto" }), tokens) : null;
+  const element = tokens && fill(h("div", { class: "markdown", dir: "auto" }), tokens);
+  return element?.textContent ? element : null;
 }
 
 /**

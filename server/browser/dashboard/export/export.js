@@ -83,9 +83,9 @@ async function loadPreview(signal) {
   const ratings = counted(total(await stats(currentFilter(), undefined, signal)), "rating");
   let [rows, skipped, pagesRead, sample, isPartial] = [0, 0, 0, "", false];
   for await (const page of pages("messageFeedback.export", params, signal)) {
-    rows += page.rows;
+    rows += page.written;
     skipped += page.skipped;
-    sample ||= page.rows ? page.text : "";
+    sample ||= page.written ? page.text : "";
     isPartial = page.nextPage !== null;
     if (++pagesRead === PREVIEW_PAGES) break;
   }
@@ -131,7 +131,7 @@ async function download() {
   say(`Preparing ${name}…`);
   for await (const page of pages("messageFeedback.export", params)) {
     file = new Blob([file, page.text], { type: file.type });
-    rows += page.rows;
+    rows += page.written;
     skipped += page.skipped;
     say(`Preparing ${name}… ${counted(rows, "row")} so far.`);
   }

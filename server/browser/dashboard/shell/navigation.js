@@ -45,7 +45,7 @@ export class Navigation {
     const count = view.id === "inbox" && this.#count;
     return address.link(
       () => goingTo(view),
-      { class: `to-${view.id}` },
+      { class: `to-${view.id}`, title: view.name },
       icon(view.icon),
       h("span", { class: "name" }, view.name),
       count,

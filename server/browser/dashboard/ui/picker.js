@@ -47,7 +47,12 @@ class Picker {
     question.loaded = Promise.resolve(choices)
       .then((loaded) => Object.assign(question, { choices: loaded, notice: "Nothing to choose." }))
       .catch((error) => (question.notice = causeOf(error)))
-      .then(() => void (question === this.#question && this.#narrow()));
+      .then(() => {
+        if (question !== this.#question) return;
+        this.#dialog.ariaBusy = null;
+        this.#narrow();
+      });
+    this.#dialog.ariaBusy = "true";
     for (const element of [this.#dialog, this.#input, this.#list]) element.ariaLabel = title;
     Object.assign(this.#input, { value: "", placeholder: `${title}…` });
     this.#narrow();
