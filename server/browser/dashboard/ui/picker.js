@@ -28,6 +28,7 @@ class Picker {
   constructor() {
     this.#input.addEventListener("input", () => this.#narrow());
     this.#input.addEventListener("keydown", (event) => this.#pressed(event));
+    this.#dialog.addEventListener("close", () => this.#rescueFocus());
     this.#dialog.addEventListener("click", ({ target }) => target === this.#dialog && this.#dialog.close());
   }
 
@@ -121,7 +122,15 @@ class Picker {
     const choice = this.#shown[index];
     if (!choice) return;
     this.#dialog.close();
+    this.#rescueFocus();
     choice.choose();
+  }
+
+  /** If there is nothing to give the focus back to, the closed input would keep it and swallow the next key. */
+  #rescueFocus() {
+    const { activeElement, body } = document;
+    if (!this.isOpen && (activeElement === body || this.#dialog.contains(activeElement)))
+      byId("main").focus();
   }
 }
 
