@@ -1,5 +1,7 @@
 """Two reviewers work on the same answer at once."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
@@ -69,6 +71,8 @@ async def test_a_decision_that_comes_second_does_not_replace_the_first(reviewers
     link.release()
     await expect(second.toast).to_contain_text("Not saved. Someone else changed the status first.")
     await reviews_become(service, {ANSWER: {"status": "resolved"}})
+    await second.press("e")
+    await expect(second.toast).to_contain_text(re.compile("Not saved.*Resolved 1 answer"))
 
 
 @pytest.mark.parametrize("saves_unaware", [False, True])

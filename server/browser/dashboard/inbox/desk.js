@@ -254,7 +254,7 @@ export class Desk {
         name: "Go to the review form",
         keys: ["r"],
         when: whenOpen,
-        run: () => byId("review").focus(),
+        run: () => this.#panel.form.focus(),
       },
       pause: { name: "Pause or resume the list", keys: ["p"], when, run: () => list.togglePause() },
     });

@@ -78,7 +78,7 @@ export class AnswerList {
 
   /** @param {Change} change */
   hear(change) {
-    if (this.isPaused) this.#queue.hear(change);
+    this.#queue.hear(change);
   }
 
   togglePause() {

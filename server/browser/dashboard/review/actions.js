@@ -162,7 +162,7 @@ async function save(edits, onAllSaved) {
     const cause = explain(outcomes.find((outcome) => outcome.status === "rejected")?.reason);
     const extent = saved.length ? `Saved ${number(saved.length)} of ${number(edits.length)}.` : "Not saved.";
     const action = { name: "Show", run: () => address.go(opening(failed.target)) };
-    toast(`${extent} ${cause}`, { action, isProblem: true });
+    toast(`${extent} ${cause}`, { action, kind: "problem" });
   } else onAllSaved();
   return saved;
 }

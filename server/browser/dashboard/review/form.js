@@ -19,6 +19,11 @@ export class ReviewForm {
     byId("comment-editor").append(this.#comment.element);
   }
 
+  focus() {
+    byId("review").focus({ preventScroll: true });
+    byId("review").scrollIntoView();
+  }
+
   editComment() {
     this.#comment.input.focus();
   }

@@ -35,7 +35,8 @@ export class Navigation {
     const current = currentView();
     for (const [view, link] of this.#links)
       setAttributes(link, { hidden: !isOffered(view), "aria-current": view === current && "page" });
-    this.#links.get(current)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (byId("view-name").textContent !== current.name)
+      this.#links.get(current)?.scrollIntoView({ block: "nearest", inline: "nearest" });
     setText(byId("view-name"), current.name);
     document.title = `${current.name} · Feedback Gateway`;
   }

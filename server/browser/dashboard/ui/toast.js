@@ -1,29 +1,26 @@
-/** A line at the foot of the page that says how an action ended. */
+/** Lines at the foot of the page that say how actions ended. */
 
-import { h, setChildren } from "../../element/dom.js";
+import { h } from "../../element/dom.js";
 import { icon } from "./icons.js";
 import { byId, keepingFocus } from "./nodes.js";
 
-const SHOWN_MS = 8000;
-let timer = 0;
+const SHOWN_MS = { success: 8_000, problem: 30_000 };
 
 /**
+ * It replaces the last one of its kind only, so that the next action's success does not hide a failure.
  * @param {string} text
  * @param {object} [options]
  * @param {{name: string, run(): void}} [options.action]
- * @param {boolean} [options.isProblem] It then stays until it is closed or replaced.
+ * @param {keyof SHOWN_MS} [options.kind]
  */
-export function toast(text, { action, isProblem = false } = {}) {
+export function toast(text, { action, kind = "success" } = {}) {
   const button = action && h("button", {}, action.name);
   const close = h("button", { class: "quiet square", "aria-label": "Close the message" }, icon("close"));
+  const element = h("div", { class: `toast ${kind}` }, h("p", {}, text), button, close);
+  const remove = () => keepingFocus(() => element.remove());
   button?.addEventListener("click", () => action?.run());
-  for (const each of [button, close]) each?.addEventListener("click", () => show(null));
-  show(h("div", { class: isProblem ? "toast problem" : "toast" }, h("p", {}, text), button, close));
-  if (!isProblem) timer = setTimeout(() => show(null), SHOWN_MS);
-}
-
-/** @param {HTMLElement | null} element */
-function show(element) {
-  clearTimeout(timer);
-  keepingFocus(() => setChildren(byId("toasts"), element));
+  for (const each of [button, close]) each?.addEventListener("click", remove);
+  keepingFocus(() => byId("toasts").querySelector(`.${kind}`)?.remove());
+  byId("toasts").append(element);
+  setTimeout(remove, SHOWN_MS[kind]);
 }
