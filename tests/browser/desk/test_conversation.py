@@ -145,14 +145,14 @@ async def test_a_long_conversation_extends_both_ways_and_keeps_the_readers_place
         return desk.conversation.get_by_role("listitem").filter(has_text=f"Text {id}.")
 
     await desk.button("Show earlier messages").focus()
-    before = await message("u188").bounding_box()
+    before = await message("u196").bounding_box()
     await desk.press("Enter")
-    await expect(message("a175")).to_be_attached()
-    await expect(message("u188")).to_be_focused()
-    assert abs((await message("u188").bounding_box())["y"] - before["y"]) < 2
+    await expect(message("a183")).to_be_attached()
+    await expect(message("u196")).to_be_focused()
+    assert abs((await message("u196").bounding_box())["y"] - before["y"]) < 2
 
     await desk.button("Show later messages").press("Enter")
-    await expect(message("a213")).to_be_focused()
+    await expect(message("a203")).to_be_focused()
 
 
 async def test_tool_calls_their_results_and_long_instructions_unfold(open_desk, service):

@@ -9,6 +9,8 @@ import { parseMarkdown } from "./markdown.js";
 import { createMessage } from "./message.js";
 import { textsOf } from "./reading.js";
 
+// Laying messages out is most of the cost of opening an answer, so few are shown at first.
+const AT_FIRST = { prompt: 9, later: 5 };
 const STEP = 25;
 
 /** @param {string} id */
@@ -17,7 +19,7 @@ const messageList = (id) =>
 
 export class Transcript {
   #lists = { prompt: messageList("prompt"), answers: messageList("answers"), later: messageList("later") };
-  #lengths = { prompt: STEP, later: STEP };
+  #lengths = { ...AT_FIRST };
   /** @type {Conversation | undefined} */
   #conversation;
   /** @type {Map<string, Row[]>} */
@@ -56,7 +58,7 @@ export class Transcript {
 
   /** The next conversation starts short again, and in view of its answer. */
   rewind() {
-    this.#lengths = { prompt: STEP, later: STEP };
+    this.#lengths = { ...AT_FIRST };
     this.#afterShowing = () => {
       for (const id of ["conversation", "panes"]) byId(id).scrollTo(0, 0);
       // As much of the question as fits, but never at the cost of the answer's beginning.
@@ -103,7 +105,7 @@ export class Transcript {
     return {
       prompt: prompt.slice(-this.#lengths.prompt),
       answers: answer ? [answer, ...alternatives] : [],
-      later: later.slice(0, this.#lengths.later),
+      later: later.slice(0, this.#lengths.later + (answer ? 0 : STEP)),
     };
   }
 
