@@ -5,9 +5,10 @@ import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from tests.browser.chromium import CHROMIUM, async_fixture, http_url, launch
+from tests.browser.desk.views import Desk
 from tests.browser.relay import Relay
 from tests.browser.site import Site
-from tests.browser.views import Backend, Dashboard, Thumbs, reaches_state, tag
+from tests.browser.views import Backend, Thumbs, reaches_state, tag
 from tests.support import TIMEOUT
 
 expect.set_options(timeout=TIMEOUT * 1000)
@@ -134,16 +135,8 @@ async def relayed(open_thumbs, relay):
     return await open_thumbs(via=relay)
 
 
-@pytest.fixture
-def open_dashboard(open_tab, gateway):
-    async def open(query="", gateway=gateway):
-        return Dashboard(await open_tab(f"{http_url(gateway)}/{query}"))
-
-    return open
-
-
 @async_fixture
-async def dashboard(open_dashboard):
-    dashboard = await open_dashboard()
-    await expect(dashboard.rows).to_have_count(12)
-    return dashboard
+async def dashboard(open_tab, gateway):
+    desk = Desk(await open_tab(http_url(gateway)))
+    await expect(desk.rows.first).to_be_visible()
+    return desk

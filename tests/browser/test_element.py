@@ -23,7 +23,6 @@ async def test_a_click_shows_in_another_tab_and_on_the_dashboard(open_thumbs, da
     await second.shows("negative")
     await expect(dashboard.rows.first).to_contain_text("At least two hours")
     await expect(dashboard.rows.first.get_by_role("img", name="Negative")).to_be_visible()
-    await expect(dashboard.totals).to_have_text(["13", "7", "6", "46.2%"])
 
 
 async def test_a_reload_restores_the_thumb_note_and_category(thumbs, stored):

@@ -1,6 +1,4 @@
-"""What the docs, the empty dashboard and the chat example tell a newcomer to do."""
-
-import shlex
+"""What the docs and the chat example tell a newcomer to do."""
 
 import pytest
 from playwright.async_api import expect
@@ -11,7 +9,7 @@ from tests.browser.site import DOCUMENTED_ADDRESS
 from tests.browser.views import SESSION, Thumbs
 from tests.support import SECRET
 from tests.support.documents import code_blocks
-from tests.support.processes import ROOT, run
+from tests.support.processes import ROOT
 
 pytestmark = in_browser_loop
 
@@ -50,23 +48,6 @@ async def test_the_documented_event_and_words_examples_run(thumbs):
     await thumbs.page.evaluate(f"() => {{ const {{ setWords }} = module; {examples} }}")
     async with thumbs.page.expect_console_message(lambda message: message.text == "positive"):
         await thumbs.element.get_by_role("button", name="Gute Antwort").click()
-
-
-async def test_the_empty_dashboards_steps_lead_to_a_first_rating(
-    open_dashboard, open_tab, spawn, site, new_store
-):
-    dashboard = await open_dashboard(gateway=spawn("--allow-origin", site.url, store=new_store()))
-    steps = dashboard.page.get_by_role("listitem").locator("pre")
-    await expect(steps).to_have_count(2)
-    command, lines = await steps.all_text_contents()
-    assert run(*shlex.split(command)[1:]).returncode == 0
-
-    await dashboard.page.get_by_role("link", name="Open it here").click()
-    await expect(dashboard.marked).to_contain_text("42.")
-    await dashboard.button("Close").click()
-    await Thumbs(await open_tab(site.add_page(lines))).up.click()
-    await expect(dashboard.rows).to_contain_text(["What is 6 times 7?"])
-    await expect(steps).to_have_count(0)
 
 
 @pytest.fixture

@@ -202,42 +202,6 @@ async def test_calls_over_the_rate_limit_wait_and_then_succeed(open_host, relay)
     assert len(relay.params_of("messageFeedback.list")) > 22
 
 
-async def sign_in(dashboard, token):
-    await dashboard.page.get_by_label("Token", exact=True).fill(token)
-    await dashboard.button("Sign in").click()
-
-
-async def test_the_dashboard_asks_for_a_token_and_says_what_is_wrong_with_one(open_dashboard):
-    dashboard = await open_dashboard("?rating=negative")
-    problem = dashboard.page.get_by_role("alert")
-    await expect(dashboard.page.get_by_label("Token", exact=True)).to_be_focused()
-    await sign_in(dashboard, "junk")
-    await expect(problem).to_have_text("That token is not valid, or has expired.")
-    await sign_in(dashboard, token(["review"]))
-    await expect(problem).to_have_text("That token may not review every session.")
-
-    await sign_in(dashboard, token(["review"], "*"))
-    await expect(dashboard.rows).to_have_count(5)
-    await dashboard.page.reload()
-    await expect(dashboard.rows).to_have_count(5)
-    assert dashboard.page.url.endswith("/?rating=negative")
-
-    await dashboard.button("Sign out").click()
-    await expect(dashboard.button("Sign in")).to_be_visible()
-    assert await dashboard.page.evaluate("sessionStorage.length") == 0
-
-
-async def test_the_dashboard_asks_again_when_its_token_expires_and_returns_to_its_place(
-    open_dashboard, stored
-):
-    dashboard = await open_dashboard(f"?open={SESSION}&message=a2")
-    await sign_in(dashboard, token(["review"], "*", ttl=4))
-    await expect(dashboard.page.get_by_role("alert")).to_contain_text("has expired")
-    await stored.put("negative")
-    await sign_in(dashboard, token(["review"], "*"))
-    await expect(dashboard.history).to_contain_text(["by backend"])
-
-
 async def test_connecting_again_keeps_the_options_that_are_left_out(open_host, relay):
     page = await open_host(options=fixed(token()), via=relay)
     assert await page.evaluate("module.connect().state") == "online"

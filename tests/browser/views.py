@@ -59,30 +59,6 @@ class Thumbs:
         await self.element.evaluate("(e, [name, value]) => e.setAttribute(name, value)", [name, value])
 
 
-class Dashboard:
-    def __init__(self, page):
-        self.page = page
-        self.connection = page.get_by_role("status", name="Connection")
-        self.totals = page.get_by_role("definition")
-        self.rows = page.get_by_role("list", name="Latest feedback").get_by_role("link")
-        self.search = page.get_by_role("searchbox", name="Search notes")
-        self.conversation = page.get_by_role("dialog")
-        self.marked = self.conversation.locator("[aria-current=true]")
-        self.history = self.conversation.get_by_role("region", name="History").get_by_role("listitem")
-
-    def row(self, text):
-        return self.rows.filter(has_text=text)
-
-    def button(self, name):
-        return self.page.get_by_role("button", name=name)
-
-    def choice(self, name):
-        return self.page.get_by_role("combobox", name=name, exact=True)
-
-    def chart(self, name):
-        return self.page.get_by_role("region", name=name)
-
-
 class Backend:
     """What the gateway holds, and changes made from outside the page."""
 

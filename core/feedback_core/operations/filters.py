@@ -59,7 +59,8 @@ def review_kinds(filter: Filter) -> list[int]:
 
 
 def is_possible_model(model: str | None) -> bool:
-    return model is None or (bool(model) and "\0" not in model)
+    """An empty one is possible: it selects the answers whose model is unknown."""
+    return model is None or "\0" not in model
 
 
 def conditions(filter: Filter, kinds: list[int], *, by_time: bool = True) -> Fragment:

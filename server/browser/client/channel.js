@@ -152,7 +152,8 @@ export class Channel extends EventTarget {
   async #greet(socket, token) {
     const announce = () => this.dispatchEvent(new Event("login"));
     this.info = await socket.request("gateway.info");
-    if (this.info?.authRequired) {
+    // With an `actor` already, a proxy has put a token on the handshake.
+    if (this.info?.authRequired && (token || !this.info.actor)) {
       const expiresAt = await this.#logIn(socket, token);
       const renew = async () => {
         const renewedUntil = await this.#logIn(socket, token);

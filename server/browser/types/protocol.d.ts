@@ -13,6 +13,13 @@ export interface Methods {
     params: Record<string, never>;
     value: Info;
   };
+  /** markdown-it's tokens for a text: CommonMark with tables and strikethrough. HTML is read as text. */
+  "markdown.parse": {
+    params: {
+      text: string;
+    };
+    value: ParsedMarkdown;
+  };
   /** The rates of two models, or of two values of a metadata key, with intervals and direct wins. */
   "messageFeedback.compare": {
     params: {
@@ -296,6 +303,16 @@ export type Appended = {
   appended: number;
 };
 
+export type BlockToken = {
+  type: string;
+  tag: string;
+  nesting: number;
+  content: string;
+  hidden: boolean;
+  attrs: Record<string, string | number>;
+  children: Array<InlineToken>;
+};
+
 export type Comparison = {
   a: Side;
   b: Side;
@@ -370,6 +387,15 @@ export type Info = {
   actor?: string;
 };
 
+export type InlineToken = {
+  type: string;
+  tag: string;
+  nesting: number;
+  content: string;
+  hidden: boolean;
+  attrs: Record<string, string | number>;
+};
+
 export type Item = {
   messageId: string;
   rating: "positive" | "negative";
@@ -406,6 +432,10 @@ export type MessagePage = {
   session: Session;
   messages: Array<Message>;
   nextPage: string | null;
+};
+
+export type ParsedMarkdown = {
+  tokens: Array<BlockToken>;
 };
 
 export type PutData = {

@@ -58,7 +58,7 @@ def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Cal
     default=_DEFAULTS.port,
     help="0 picks a free one.",
 )
-@option("--demo", is_flag=True, help="Load a few sample conversations.")
+@option("--demo", is_flag=True, help="Load a month of made-up data.")
 @options.max_note_bytes
 @option("--strict-versions", is_flag=True, help="A stale version conflicts even if nothing would change.")
 @option("--negative-category", "negative", **_CATEGORY, help="A reason for a thumbs-down. Repeatable.")

@@ -100,3 +100,14 @@ async def test_a_mangled_address_is_explained(open_desk):
     await desk.button("Clear filters").click()
     await expect(desk.rows).to_have_count(12)
     await expect(desk.alerts).to_have_count(0)
+
+
+async def test_the_unknown_model_can_be_chosen_in_the_menu_and_in_the_chart(inbox, service):
+    await add_answer(service, "nameless")
+    await inbox.filter_by("Model", "Unknown model")
+    await expect(inbox.rows).to_have_count(1)
+    await expect(inbox.rows).to_contain_text("Question of nameless")
+    await inbox.go_to("Overview")
+    for total in ("13", "1"):
+        await inbox.page.get_by_title("Unknown model: 0 positive, 1 negative").click()
+        await expect(inbox.totals.first).to_have_text(total)

@@ -76,3 +76,11 @@ async def test_a_token_that_cannot_write_sees_reviews_but_no_control_and_no_key(
     await expect(desk.answer).to_contain_text("password included")
     assert "review.put" not in link.calls
     await reviews_become(service, {"demo-packing/a1": {"status": "open", **review}})
+
+
+async def test_no_token_is_asked_for_if_the_handshake_has_one_as_a_proxy_adds_it(browser, open_desk):
+    await browser.set_extra_http_headers({"Authorization": f"Bearer {token('reviewer-2')}"})
+    desk = await open_desk("?open=demo-packing&message=a1")
+    await desk.button("Bad").click()
+    await expect(desk.history.last).to_contain_text("reviewer-2 judged it bad")
+    await expect(desk.button("Sign out")).to_have_count(0)

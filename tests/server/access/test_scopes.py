@@ -42,6 +42,7 @@ CASES = [
     ("messageFeedback.compare", {"by": "model", "a": "x", "b": "y"}, {"review"}),
     ("review.query", S, {"review"}),
     ("review.query", {}, {"review"}),
+    ("markdown.parse", {"text": "*a*"}, {"review"}),
     ("review.put", S | {"messageId": "a1", "ifVersion": None, "status": "open"}, {"review triage"}),
     ("review.delete", S | {"messageId": "a1", "ifVersion": None}, {"review triage"}),
 ]
