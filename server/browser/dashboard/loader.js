@@ -12,6 +12,15 @@ const LONGEST_PAUSE_MS = 5_000;
 const PAUSE_TO_WORK = 3;
 const CLEAR_AFTER_MS = 200; // Most loads end sooner, and so replace what is shown without a flash.
 
+let painted = Promise.resolve();
+
+/** Waits for a frame in which no other large part is drawn: laying out two at once holds up the keyboard. */
+export function ownFrame() {
+  const turn = painted;
+  painted = turn.then(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+  return turn;
+}
+
 export class Loader {
   #part;
   #isStarted = false;

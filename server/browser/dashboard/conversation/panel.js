@@ -5,7 +5,7 @@
 import { hasCode } from "../../client/errors.js";
 import { setText } from "../../element/dom.js";
 import { call, pages } from "../gateway.js";
-import { Loader } from "../loader.js";
+import { Loader, ownFrame } from "../loader.js";
 import { Correction } from "../review/correction.js";
 import { detailElements } from "../review/details.js";
 import { drafts } from "../review/drafts.js";
@@ -87,6 +87,7 @@ export class Panel {
         this.#feedback ?? readFeedback(opened, signal),
       ]);
       await this.transcript.prepare(conversation, signal);
+      await ownFrame();
       signal.throwIfAborted();
       if (changesHeard === this.#changesHeard) this.#feedback = feedback;
       this.#opened = { ...opened, review: feedback.review };

@@ -5,7 +5,7 @@
 /** @import { ShownRow } from "./row.js" */
 import { setText } from "../../element/dom.js";
 import { number } from "../format.js";
-import { Loader } from "../loader.js";
+import { Loader, ownFrame } from "../loader.js";
 import { drafts } from "../review/drafts.js";
 import { reviews } from "../review/reviews.js";
 import { byId, keepingFocus, KeyedList } from "../ui/nodes.js";
@@ -38,6 +38,8 @@ export class AnswerList {
     clear: () => this.#draw(),
     load: async (signal) => {
       await this.#queue.load(this.isPaused, signal);
+      await ownFrame();
+      signal.throwIfAborted();
       this.#draw();
       if (this.#firstAdded !== undefined)
         this.#focusRow(this.entries[this.#firstAdded] ?? this.entries.at(-1));
