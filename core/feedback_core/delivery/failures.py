@@ -2,7 +2,9 @@
 
 import os
 import ssl
+import time
 from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 
 _BUSY = (408, 429, 502, 503, 504)
 
@@ -18,8 +20,17 @@ class Undelivered(Exception):
 
     @classmethod
     def of_answer(cls, status: int, headers: Mapping[str, str]) -> "Undelivered":
-        seconds = headers.get("Retry-After", "")
-        return cls(f"HTTP {status}", status, float(seconds) if seconds.isdecimal() else 0)
+        return cls(f"HTTP {status}", status, _seconds_to_wait(headers.get("Retry-After", "")))
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return 0
 
 
 def cause_of(error: BaseException) -> str:

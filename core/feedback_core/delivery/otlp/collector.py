@@ -6,7 +6,6 @@ judges each answer, and its log is muted while it works for us.
 """
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -21,7 +20,7 @@ from opentelemetry.logs import LogRecord
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.sdk.logs import ReadableLogRecord
 from opentelemetry.sdk.logs.export import LogRecordExportResult
-from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 from feedback_core.delivery.failures import Undelivered, cause_of
@@ -44,9 +43,8 @@ class Collector:
         if _HEADER_PARSER in complaining:
             raise FeedbackError("OTEL_EXPORTER_OTLP_HEADERS must be name=value pairs, separated by commas")
         self._scope = InstrumentationScope(_NAME, version(_NAME))
-        self._resource = Resource.create(
-            {"service.name": os.environ.get("OTEL_SERVICE_NAME") or _NAME, "service.version": version(_NAME)}
-        )
+        ours = Resource.create({"service.name": _NAME, "service.version": version(_NAME)})
+        self._resource = ours.merge(OTELResourceDetector().detect())
 
     def send(self, records: Sequence[LogRecord]) -> None:
         """Makes one request, and blocks until the collector has accepted it. Raises Undelivered."""
@@ -79,6 +77,9 @@ class _JudgingSession(requests.Session):
             raise self.failure from None
         if not 200 <= (status := response.status_code) < 300:
             self.failure = Undelivered.of_answer(status, response.headers)
+            raise self.failure
+        if response.headers.get("Content-Type", "").lower().startswith("text/html"):
+            self.failure = Undelivered("a web page answered, not a collector")  # Such as a proxy's login.
             raise self.failure
         with suppress(DecodeError):
             # OTLP forbids sending these again, and does not say which they are.

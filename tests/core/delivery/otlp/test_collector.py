@@ -63,6 +63,24 @@ async def test_the_standard_variables_shape_a_request_but_cannot_send_it_elsewhe
     assert elsewhere.requests == []
 
 
+async def test_the_resource_attributes_may_name_the_service(open_sending, collector, sent, rate, monkeypatch):
+    monkeypatch.setenv("OTEL_RESOURCE_ATTRIBUTES", "service.name=mine")
+    service = await open_sending()
+    await service.append("s", turns(1))
+    await rate(service)
+    await sent(service)
+    assert collector.records[0].resource["service.name"] == "mine"
+
+
+async def test_a_web_page_is_not_taken_for_delivery(service, collector, rate, caplog):
+    collector.answer_headers = {"Content-Type": "text/html; charset=utf-8"}
+    await service.append("s", turns(1))
+    await rate(service)
+    await collector.asked(2)
+    assert collector.requests[1].records[0] == collector.requests[0].records[0]
+    assert "a web page answered" in caplog.text
+
+
 async def test_a_redirect_is_neither_followed_nor_taken_for_delivery(service, collector, sent, rate, cleanup):
     elsewhere = cleanup.enter_context(Collector())
     collector.answer, collector.answer_headers = lambda _: 307, {"Location": elsewhere.url}

@@ -1,0 +1,20 @@
+import time
+
+import pytest
+
+from feedback_core.delivery.failures import Undelivered
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("7", 7),
+        ("Thu, 01 Jan 1970 00:02:00 GMT", 20),
+        ("Thu, 01 Jan 1970 00:00:00 GMT", 0),
+        ("soon", 0),
+        ("", 0),
+    ],
+)
+def test_retry_after_is_seconds_or_a_date(header, seconds, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 100)
+    assert Undelivered.of_answer(503, {"Retry-After": header}).retry_after == seconds
