@@ -16,6 +16,8 @@ class Undelivered(Exception):
         super().__init__(cause)
         self.status = status  # None if there was no answer.
         self.busy = status in _BUSY  # It asks for the same request later.
+        # It objects to the request, so the same one would fail again.
+        self.refused = status is not None and 400 <= status < 500 and not self.busy
         self.retry_after = retry_after
 
     @classmethod

@@ -56,6 +56,10 @@ class Batch(NamedTuple):
     def marks(self) -> list[Mark]:
         return list({entry.mark.session_id: entry.mark for entry in self.entries}.values())
 
+    def first(self, count: int) -> "Batch":
+        """A part of the batch moves its sessions' marks, but not the position."""
+        return self if count == len(self.entries) else Batch(self.entries[:count], 0)
+
 
 class _Trigger(NamedTuple):
     position: int

@@ -10,33 +10,49 @@ from opentelemetry.logs import LogRecord, SeverityNumber
 
 from feedback_core.delivery.otlp.backlog import Entry, Redactor
 from feedback_core.model.messages import digest_of
-from feedback_core.model.values import Json, now_ms
+from feedback_core.model.values import Json
 
 logger = logging.getLogger(__name__)
 
 _LAST_NANOSECOND = 2**63 - 1  # A message may claim the year 9999, which OTLP cannot spell.
 
 
-def records_of(entries: Iterable[Entry], redact: Redactor | None) -> list[LogRecord]:
-    records: list[LogRecord] = []
+def records_of(entry: Entry, redact: Redactor | None) -> list[LogRecord]:
+    """Empty if the entry is withheld."""
+    try:
+        event = redact(deepcopy(entry.event)) if redact else entry.event
+        return [] if event is None else _records(entry, event)
+    except Exception as error:
+        # Only the type: the exception's text could quote what was to be redacted.
+        logger.error("withheld %s: redacting it failed with %s", describe([entry]), type(error).__name__)
+        return []
+
+
+def describe(entries: Iterable[Entry]) -> str:
+    """Such as "events 0-39, 42 and a rater's change of session 's'; event 7 of session 't'"."""
+    by_session: dict[str, list[int | None]] = {}
     for entry in entries:
-        try:
-            event = redact(deepcopy(entry.event)) if redact else entry.event
-            records += [] if event is None else _records(entry, event)
-        except Exception as error:
-            # Only the type: the exception's text could quote what was to be redacted.
-            logger.error("withheld %s: redacting it failed with %s", describe(entry), type(error).__name__)
-    return records
+        by_session.setdefault(entry.mark.session_id, []).append(entry.event["seq"])
+    return "; ".join(f"{_describe_events(seqs)} of session {id!r}" for id, seqs in by_session.items())
 
 
-def describe(entry: Entry) -> str:
-    event = "a rater's change" if entry.event["seq"] is None else f"event {entry.event['seq']}"
-    return f"{event} of session {entry.mark.session_id!r}"
+def _describe_events(seqs: list[int | None]) -> str:
+    parts = []
+    if numbers := {seq for seq in seqs if seq is not None}:
+        firsts = sorted(seq for seq in numbers if seq - 1 not in numbers)
+        lasts = sorted(seq for seq in numbers if seq + 1 not in numbers)
+        runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts, lasts, strict=True)]
+        parts.append(("event " if len(numbers) == 1 else "events ") + ", ".join(runs))
+    if changes := seqs.count(None):
+        parts.append("a rater's change" if changes == 1 else f"{changes} changes by raters")
+    return " and ".join(parts)
 
 
-def refusal_notice(cause: str) -> LogRecord:
-    """A record that no working collector would refuse: small, new, and with nothing of users'."""
-    return _record("feedback_gateway.refusal", now_ms(), f"a record keeps failing: {cause}", {})
+def probe(time: int) -> LogRecord:
+    """A record that a working collector could refuse only for its time: small, and with no text of users'."""
+    name = "feedback_gateway.refusal"
+    # With an attribute, as real records have, or a collector that takes none would seem to be working.
+    return _record(name, time, "a request failed; checking what is accepted", {"event.type": name})
 
 
 def _records(entry: Entry, event: Json) -> list[LogRecord]:

@@ -63,7 +63,6 @@ async def test_a_record_that_is_refused_for_good_is_dropped_alone(
     await rate(service)
     assert (await sent(service)).split() == [f"s:{each['id']}" for each in turns(9)] + ["s:a-last", "s:+a1"]
     assert "dropped event 18 of session 's'" in caplog.text
-    assert len(collector.named("feedback_gateway.refusal")) == 1
 
 
 @pytest.mark.parametrize("failures", range(1, 8))
