@@ -8,24 +8,43 @@ import time
 from collections import Counter
 
 from tests.faults.checker import check
+from tests.faults.history import is_kept_id
 from tests.faults.run import run_with_faults
+from tests.faults.webhook_rules import FINAL_STATUSES, owed_alerts, value_in
 
 
 def figures(run):
     history = run.history
     outcomes = Counter(write.outcome for write in history.writes)
     subscribers = [feed for feed in history.feeds if feed.name.startswith("subscriber")]
+    chats = history.chats
+    ratings = [row for row in history.exported if row.session in chats]
+    delivered = [value_in(each) for each in history.deliveries if each.status in FINAL_STATUSES]
+    over_http, steps = run.tallies("http"), run.tallies("sync")
     return {
         "faults": run.faults.total(),
         **{f"  {name.replace('_', ' ')}": count for name, count in sorted(run.faults.items())},
-        "operations": len(history.writes) + len(history.reads),
+        "operations": sum(map(len, [history.writes, history.reads, history.syncs, history.transcripts])),
         "  writes acknowledged": outcomes["ok"],
         "  writes refused as conflicts": outcomes["conflict"],
         "  writes with an unknown outcome": outcomes["unknown"],
         "  lists": len(history.reads),
+        "  syncs acknowledged": steps.total(),
+        **{f"    {step}": count for step, count in sorted(steps.items())},
+        "  syncs with an unknown outcome": sum(not sync.counts for sync in history.syncs),
+        "  conversations read": len(history.transcripts),
+        "calls answered over HTTP": over_http.total(),
+        **{f"  {method}": count for method, count in sorted(over_http.items())},
+        "ratings of synced answers": len(ratings),
+        "  kept through a rewrite": sum(is_kept_id(row.message) for row in ratings),
         "changes in the log": len(history.log),
         "events delivered": sum(len(feed.changes) for feed in subscribers),
         "subscriptions by cursor": run.tally["subscriptions"],
+        "webhook requests": len(history.deliveries),
+        "  failed by the receiver": len(history.deliveries) - len(delivered),
+        "  repeats of a delivered alert": len(delivered) - len(set(delivered)),
+        "alerts delivered": len(set(delivered)),
+        "  owed, as their items lasted": len(set(owed_alerts(history.log)).intersection(delivered)),
     }
 
 

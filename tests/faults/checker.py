@@ -8,18 +8,15 @@ import heapq
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from typing import NamedTuple
 
-from tests.faults.history import SHARED, Read
-
-
-class Violation(NamedTuple):
-    kind: str
-    detail: str
+from tests.faults.history import SHARED, Read, Violation, is_kept_id
+from tests.faults.sync_rules import check_syncs
+from tests.faults.webhook_rules import check_webhooks
 
 
 def check(history):
     rules = _lost_writes, _two_winners, _unasked_changes, _wrong_answers, _gaps, _stale_answers, _wrong_feeds
+    rules += _broken_moves, check_syncs, check_webhooks
     return [violation for rule in rules for violation in rule(history)]
 
 
@@ -61,11 +58,32 @@ def _unasked_changes(history):
         for write in history.writes
         if write.outcome != "conflict"
     )
+    chats = history.chats
     for change, replaced in _with_replaced(history.log):
+        if _is_part_of_move(change, chats):
+            continue
         request = _slot(change), change.value and change.value.note, replaced
         tries[request] -= 1
         if tries[request] < 0 or not (change.value or replaced):
             yield Violation("unasked change", f"nobody asked for {change} in place of {replaced}")
+
+
+def _is_part_of_move(change, chats):
+    """Nobody deletes in a chat, or rates a kept answer. Only a rewrite does, to move an item."""
+    return change.session in chats and (not change.value or is_kept_id(change.message))
+
+
+def _broken_moves(history):
+    """Each move is one delete, and one put of the same version under the kept id."""
+    chats, balance = history.chats, Counter()
+    for change, replaced in _with_replaced(history.log):
+        if _is_part_of_move(change, chats):
+            version = change.value.version if change.value else replaced
+            item = change.session, change.track, change.message.partition("~")[0], version
+            balance[item] += 1 if change.value else -1
+    for item, puts in balance.items():
+        if puts:
+            yield Violation("broken move", f"{item} has no {'delete' if puts > 0 else 'put'} to match")
 
 
 def _wrong_answers(history):
@@ -78,14 +96,15 @@ def _wrong_answers(history):
 
 
 def _gaps(history):
-    """Only the shared items have a `seq`, and the other tracks leave no gap in it."""
-    latest = {}
+    """Only the shared items have a `seq`, and the other tracks leave no gap in it. Synced messages do."""
+    latest, chats = {}, history.chats
     for change in history.log:
         if change.track != SHARED:
             if change.seq is not None:
                 yield Violation("gap", f"{change} has a seq")
             continue
-        if change.session in latest and change.seq != latest[change.session] + 1:
+        step = change.seq - latest.get(change.session, change.seq - 1)
+        if step < 1 or (step > 1 and change.session not in chats):
             yield Violation("gap", f"{change} follows seq {latest[change.session]}")
         latest[change.session] = change.seq
 

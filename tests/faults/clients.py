@@ -1,52 +1,21 @@
-"""Clients that race on a few messages, and write down all they see.
-
-They use bare sockets, since the Python client would hide a doubled event or a lost answer.
-"""
+"""Clients that race on a few messages, and write down all they see."""
 
 import asyncio
 import itertools
 import json
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
-from websockets.asyncio.client import connect
-from websockets.exceptions import ConnectionClosed, InvalidMessage
-
-from tests.faults.history import EVERYTHING, REVIEWS, SHARED, Change, Read, Value, Write
+from tests.faults.history import EVERYTHING, REVIEWS, SHARED, Change, Read, Value, Write, now, rating_of
+from tests.faults.wires import Unreachable, connected, connected_by_http, result_of
 from tests.support import TIMEOUT
-from tests.support.wire import Wire
 
 SESSIONS = ["s1", "s2"]
 MESSAGES = ["a1", "a2", "a3"]
 TRACKS = [SHARED, "first rater", "second rater", REVIEWS]
-UNAVAILABLE = -32010
-
-_clock = itertools.count()
 
 
-class Unreachable(Exception):
-    """The socket broke, or could not be opened."""
-
-
-@asynccontextmanager
-async def connected(url):
-    try:
-        wire = Wire(await connect(url, max_size=None, proxy=None, ping_interval=None))
-    except (OSError, InvalidMessage) as error:
-        raise Unreachable from error
-    try:
-        yield wire
-    except ConnectionClosed as error:
-        raise Unreachable from error
-    finally:
-        await wire.abort()
-
-
-async def result_of(wire, method, **params):
-    """None if the store was unavailable. No other error is excused, nor is a call that hangs."""
-    response = await wire.call(method, **params)
-    if "error" in response:
-        assert response["error"]["code"] == UNAVAILABLE, response
-    return response.get("result")
+def notes_of(name, random):
+    return (f"{random.choice(['good', 'good', 'bad'])} {name}-{number}" for number in itertools.count())
 
 
 def value_of(item):
@@ -66,7 +35,7 @@ def params_of(track):
 
 
 async def read_list(wire, session, track):
-    start = next(_clock)
+    start = now()
     if track == REVIEWS:
         result = await result_of(wire, "review.query", sessionId=session)
         items = result and [row["review"] for row in result["value"]["rows"]]
@@ -74,12 +43,35 @@ async def read_list(wire, session, track):
         result = await result_of(wire, "messageFeedback.list", sessionId=session, **params_of(track))
         items = result and result["value"]["items"]
     return result and Read(
-        start, next(_clock), session, {each["messageId"]: value_of(each) for each in items}, track
+        start, now(), session, {each["messageId"]: value_of(each) for each in items}, track
     )
 
 
+async def write(wire, history, track, session, message, if_version, note):
+    """Tries a put, or a delete if there is no note. Returns the record of it."""
+    params = {"sessionId": session, "messageId": message, "ifVersion": if_version}
+    if track == REVIEWS:
+        methods, value = "review", {"status": "open", "comment": note}
+    else:
+        methods, value = "messageFeedback", {"rating": note and rating_of(note), "note": note}
+        params |= params_of(track)
+    method, params = (f"{methods}.put", params | value) if note else (f"{methods}.delete", params)
+    start, outcome, item = now(), "unknown", None
+    try:
+        result = await result_of(wire, method, **params)
+        if result and result["ok"]:
+            outcome, item = "ok", result["value"] if note else None
+        elif result:
+            assert result["error"]["code"] == "version-conflict", f"an acknowledged message is gone: {result}"
+            outcome, item = "conflict", result["error"]["current"]
+    finally:
+        tried = Write(start, now(), session, message, if_version, note, outcome, value_of(item), track)
+        history.writes.append(tried)
+    return tried
+
+
 class _Roaming:
-    """Goes to any gateway whenever its socket breaks."""
+    """Goes to any gateway whenever its connection breaks."""
 
     def __init__(self, urls, random):
         self._urls, self._random = urls, random
@@ -87,19 +79,41 @@ class _Roaming:
     async def run(self):
         while True:
             with suppress(Unreachable):
-                async with connected(self._random.choice(self._urls)) as wire:
+                async with self._connect(self._random.choice(self._urls)) as wire:
                     await self._use(wire)
             await asyncio.sleep(0.02)
 
+    def _connect(self, url):
+        return connected(url)
 
-class Rater(_Roaming):
+
+class Caller(_Roaming):
+    """Calls over a socket or over HTTP, by chance. A subclass's `_step` returns whether it was answered."""
+
+    # It moves on now and then, so that a gateway that has come back gets its share.
+    CALLS_PER_CONNECTION = 20, 200
+    PAUSE_SECONDS = 0.005
+
+    def __init__(self, urls, random, history, tally):
+        super().__init__(urls, random)
+        self._history, self._tally = history, tally
+
+    def _connect(self, url):
+        return connected_by_http(url, self._tally) if self._random.random() < 0.5 else connected(url)
+
+    async def _use(self, wire):
+        for _ in range(self._random.randrange(*self.CALLS_PER_CONNECTION)):
+            answered = await self._step(wire)
+            self._tally["answered" if answered else "unavailable"] += 1
+            await asyncio.sleep(self._random.uniform(0, self.PAUSE_SECONDS if answered else 0.1))
+
+
+class Rater(Caller):
     """Races with the others on its track. On that of the reviews it is a reviewer."""
 
     def __init__(self, urls, random, name, track, history, tally):
-        super().__init__(urls, random)
-        self._track = track
-        self._notes = (f"{name}-{number}" for number in itertools.count())
-        self._history, self._tally = history, tally
+        super().__init__(urls, random, history, tally)
+        self._track, self._notes = track, notes_of(name, random)
         self._seen = {}
         self._unanswered = None
 
@@ -111,13 +125,6 @@ class Rater(_Roaming):
                 while not (seen := self._seen.get((session, message))) or seen.note != note:
                     await self._write(wire, session, message, seen and seen.version, note)
         return seen
-
-    async def _use(self, wire):
-        # It moves on now and then, so that a gateway that has come back gets its share.
-        for _ in range(self._random.randrange(20, 200)):
-            answered = await self._step(wire)
-            self._tally["answered" if answered else "unavailable"] += 1
-            await asyncio.sleep(self._random.uniform(0, 0.005 if answered else 0.1))
 
     async def _step(self, wire):
         random = self._random
@@ -142,28 +149,11 @@ class Rater(_Roaming):
         return bool(read)
 
     async def _write(self, wire, session, message, if_version, note):
-        self._unanswered = request = session, message, if_version, note
-        params = {"sessionId": session, "messageId": message, "ifVersion": if_version}
-        if self._track == REVIEWS:
-            methods, value = "review", {"status": "open", "comment": note}
-        else:
-            methods, value = "messageFeedback", {"rating": "positive", "note": note}
-            params |= params_of(self._track)
-        method, params = (f"{methods}.put", params | value) if note else (f"{methods}.delete", params)
-        start, outcome, item = next(_clock), "unknown", None
-        try:
-            result = await result_of(wire, method, **params)
-            if result and result["ok"]:
-                outcome, item = "ok", result["value"] if note else None
-            elif result:
-                outcome, item = "conflict", result["error"]["current"]
-        finally:
-            self._history.writes.append(
-                Write(start, next(_clock), *request, outcome, value_of(item), self._track)
-            )
-        if result:
-            self._unanswered, self._seen[session, message] = None, value_of(item)
-        return bool(result)
+        self._unanswered = session, message, if_version, note
+        tried = await write(wire, self._history, self._track, *self._unanswered)
+        if answered := tried.outcome != "unknown":
+            self._unanswered, self._seen[session, message] = None, tried.value
+        return answered
 
 
 class Subscriber(_Roaming):

@@ -13,13 +13,14 @@ from tests.support.processes import GatewayProcess
 from tests.support.proxy import Proxy
 
 GATEWAYS = 3
+_SHORT_LEASE = {"PYTHONPATH": str(Path(__file__).with_name("short_lease"))}
 
 
 @asynccontextmanager
-async def open_cluster(backend, random, tally):
+async def open_cluster(backend, random, tally, flags):
     async with AsyncExitStack() as stack:
         cluster = {"sqlite": SqliteCluster, "postgres": PostgresCluster}[backend](random, tally)
-        await cluster.start(stack)
+        await cluster.start(stack, flags)
         yield cluster
 
 
@@ -29,8 +30,9 @@ class Cluster:
     def __init__(self, random, tally):
         self._random, self._tally = random, tally
 
-    async def start(self, stack):
-        self.gateways = [GatewayProcess(store) for store in await self._open_stores(stack)]
+    async def start(self, stack, flags):
+        stores = await self._open_stores(stack)
+        self.gateways = [GatewayProcess(store, *flags, env=_SHORT_LEASE) for store in stores]
         for gateway in self.gateways:
             gateway.port = free_port()
             await asyncio.to_thread(stack.enter_context, gateway)

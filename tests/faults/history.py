@@ -1,11 +1,32 @@
 """What clients saw during a run, as plain values."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 # A track is the shared items, the reviews, or the items of the rater of that name.
 SHARED, REVIEWS = "shared", "reviews"
 EVERYTHING = "everything"  # What a feed of all tracks follows.
+
+WEBHOOK_KEY = b"a key for tests, 32 bytes long.."
+WEBHOOK_DELAY = 0.2  # Seconds.
+
+now = time.monotonic  # The clock of every `start`, `end` and `time` below.
+
+
+def rating_of(note):
+    """A note says which thumb it goes with."""
+    return "negative" if note.startswith("bad") else "positive"
+
+
+def is_kept_id(message):
+    """Whether it is the id under which a rewritten answer was kept, such as `a1~1`."""
+    return "~" in message
+
+
+class Violation(NamedTuple):
+    kind: str
+    detail: str
 
 
 class Value(NamedTuple):
@@ -24,10 +45,10 @@ class Change(NamedTuple):
 
 
 class Write(NamedTuple):
-    """One try of a put or a delete. `start` and `end` are on a clock that all clients share."""
+    """One try of a put or a delete."""
 
-    start: int
-    end: int
+    start: float
+    end: float
     session: str
     message: str
     if_version: str | None
@@ -40,8 +61,8 @@ class Write(NamedTuple):
 class Read(NamedTuple):
     """A list that was answered."""
 
-    start: int
-    end: int
+    start: float
+    end: float
     session: str
     items: dict[str, Value]
     track: str = SHARED
@@ -59,9 +80,63 @@ class Feed(NamedTuple):
         return self.session in (None, change.session) and self.track in (EVERYTHING, change.track)
 
 
+class Message(NamedTuple):
+    id: str  # An answer's starts with `a`.
+    text: str
+
+
+class Sync(NamedTuple):
+    """One try of a sync."""
+
+    start: float
+    end: float
+    session: str
+    messages: tuple[Message, ...]
+    counts: tuple[int, int] | None  # Appended and revised; None if the outcome is unknown.
+
+
+class Transcript(NamedTuple):
+    """A `session.read` that was answered."""
+
+    start: float
+    end: float
+    session: str
+    texts: dict[str, str]
+
+
+class Exported(NamedTuple):
+    """A row of the final export."""
+
+    session: str
+    message: str
+    value: Value
+    prompt: tuple[str, ...]
+    text: str
+    track: str = SHARED
+
+
+class Delivery(NamedTuple):
+    """A request that reached the webhook's receiver."""
+
+    time: float
+    unix_time: float
+    headers: dict[str, str]
+    body: bytes
+    status: int | None  # None if the receiver hung up.
+
+
 @dataclass
 class History:
     writes: list[Write] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     feeds: list[Feed] = field(default_factory=list)
     log: list[Change] = field(default_factory=list)  # What the store holds in the end.
+    syncs: list[Sync] = field(default_factory=list)
+    transcripts: list[Transcript] = field(default_factory=list)
+    exported: list[Exported] = field(default_factory=list)
+    deliveries: list[Delivery] = field(default_factory=list)
+
+    @property
+    def chats(self):
+        """The sessions that were synced."""
+        return {sync.session for sync in self.syncs}

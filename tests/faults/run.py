@@ -7,23 +7,21 @@ from contextlib import asynccontextmanager, suppress
 from random import Random
 from typing import NamedTuple
 
-from tests.faults.clients import (
-    MESSAGES,
-    SESSIONS,
-    TRACKS,
-    Rater,
-    Subscriber,
-    change_of,
-    connected,
-    read_list,
-)
+from tests.faults.chats import Backend, ChatRater
+from tests.faults.clients import MESSAGES, SESSIONS, TRACKS, Rater, Subscriber
 from tests.faults.cluster import open_cluster
 from tests.faults.history import EVERYTHING, SHARED, Change, Feed, History
+from tests.faults.read_back import read_back
+from tests.faults.receiver import Receiver
+from tests.faults.webhook_rules import FINAL_STATUSES, owed_alerts, value_in
+from tests.faults.wires import connected
 from tests.support import eventually, said
 
 logger = logging.getLogger(__name__)
 
 RATERS_PER_TRACK = 12
+BACKENDS = 6
+CHAT_RATERS = 4
 ANSWERS_BETWEEN_FAULTS = 100  # At the least, so that each fault meets a system that is at work.
 
 
@@ -32,32 +30,32 @@ class Run(NamedTuple):
     faults: Counter
     tally: Counter
 
+    def tallies(self, group):
+        """The counts whose keys are `(group, name)`, by name."""
+        return Counter({key[1]: count for key, count in self.tally.items() if key[0] == group})
+
 
 async def run_with_faults(backend, *, seed, faults, operations):
     """The seed fixes the faults and the clients' dice. Timing is the machine's, so no two runs are alike."""
     run = Run(History(), Counter(), Counter())
-    async with open_cluster(backend, Random(seed), run.tally) as cluster:
+    async with (
+        Receiver(Random(f"{seed} receiver"), run.history.deliveries) as receiver,
+        open_cluster(backend, Random(seed), run.tally, receiver.flags) as cluster,
+    ):
         async with connected(cluster.urls[0]) as wire:
             origin = await _prepare(wire)
-        subscribers = _subscribers(cluster.urls, seed, origin, run)
-        raters = [
-            Rater(cluster.urls, Random(f"{seed} rater {number}"), f"r{number}", track, run.history, run.tally)
-            for number, track in enumerate(TRACKS * RATERS_PER_TRACK)
-        ]
-        async with _running(subscribers):
-            async with _running(raters):
+        raters, backends, chat_raters = _callers(cluster.urls, seed, run)
+        async with _running(_subscribers(cluster.urls, seed, origin, run)):
+            async with _running([*raters, *backends, *chat_raters]):
                 await _strike(cluster, Random(seed), faults, operations, run)
             async with connected(cluster.urls[0]) as wire:
-                seals = [
-                    Change(session, None, MESSAGES[-1], await rater.seal(wire, session), track)
-                    for rater, track in zip(raters, TRACKS, strict=False)
-                    for session in SESSIONS
-                ]
+                await _settle(wire, raters, backends, run.history.feeds)
+            await cluster.kill_all_gateways()  # So that nothing below comes from a gateway's memory.
+            async with connected(cluster.urls[0]) as wire:
+                await read_back(wire, origin, run.history)
             with suppress(TimeoutError):  # The checker names what is missing.
-                await eventually(lambda: all(_has_last_seal(feed, seals) for feed in run.history.feeds))
-        await cluster.kill_all_gateways()  # So that nothing below comes from a gateway's memory.
-        async with connected(cluster.urls[0]) as wire:
-            await _read_back(wire, origin, run.history)
+                await _last_events(run.history)
+                await _last_alerts(run.history)
         for gateway in cluster.gateways:
             assert 'File "' not in gateway.log, f"a gateway logged a stack:\n{gateway.log}"
     return run
@@ -68,6 +66,15 @@ async def _prepare(wire):
     for session in SESSIONS:
         await wire.value("session.append", sessionId=session, messages=[said(id) for id in MESSAGES])
     return (await wire.value("session.subscribe"))["cursor"]
+
+
+def _callers(urls, seed, run):
+    def make(kind, name, *args):
+        return kind(urls, Random(f"{seed} {name}"), name, *args, run.history, run.tally)
+
+    raters = [make(Rater, f"r{number}", track) for number, track in enumerate(TRACKS * RATERS_PER_TRACK)]
+    backends = [make(Backend, f"chat{number}") for number in range(BACKENDS)]
+    return raters, backends, [make(ChatRater, f"c{number}", backends) for number in range(CHAT_RATERS)]
 
 
 def _subscribers(urls, seed, origin, run):
@@ -110,30 +117,40 @@ async def _answers(tally, goal):
         await eventually(lambda so_far=tally["answered"]: tally["answered"] > so_far)
 
 
-async def _read_back(wire, origin, history):
-    """Takes the log from a replay. Each session's list and history must then agree with it."""
-    for session in SESSIONS:
-        history.reads += [await read_list(wire, session, track) for track in TRACKS]
-        for track in (SHARED, EVERYTHING):
-            changes = await _read_history(wire, sessionId=session, everything=track == EVERYTHING)
-            history.feeds.append(Feed(f"history of {session}, {track}", session, changes, track))
-    head = (await wire.value("session.subscribe"))["cursor"]
-    cursor = (await wire.value("session.subscribe", cursor=origin, everything=True))["cursor"]
-    while cursor != head:
-        [pushed] = await wire.notifications(1)
-        history.log.append(change_of(pushed["event"]))
-        cursor = pushed["cursor"]
-
-
-async def _read_history(wire, **params):
-    changes, page = [], None
-    while True:
-        found = await wire.value("messageFeedback.history", **params, limit=1000, page=page)
-        changes += [change_of(each["event"]) for each in found["changes"]]
-        if not (page := found["nextPage"]):
-            return changes
+async def _settle(wire, raters, backends, feeds):
+    """Ends the calls that were left open, and waits until subscribers have been told."""
+    for backend in backends:
+        await backend.settle(wire)
+    seals = [
+        Change(session, None, MESSAGES[-1], await rater.seal(wire, session), track)
+        for rater, track in zip(raters, TRACKS, strict=False)
+        for session in SESSIONS
+    ]
+    # A timeout is not left to the checker here: the restart that follows would mend a feed that is stuck.
+    await eventually(lambda: all(_has_last_seal(feed, seals) for feed in feeds))
 
 
 def _has_last_seal(feed, seals):
     *_, last = filter(feed.is_due, seals)
-    return feed.changes and feed.changes[-1].value == last.value
+    return any(change.value == last.value for change in reversed(feed.changes))
+
+
+async def _last_events(history):
+    """No seal stops a chat's rating that was still on its way."""
+    for feed in history.feeds:
+        due = sum(map(feed.is_due, history.log))
+        await eventually(lambda feed=feed, due=due: len(feed.changes) >= due)
+
+
+async def _last_alerts(history):
+    """Waits for as long as owed alerts keep coming."""
+    owed, seen = set(owed_alerts(history.log)), 0
+
+    def some_arrived():
+        nonlocal seen
+        new, seen, before = history.deliveries[seen:], len(history.deliveries), len(owed)
+        owed.difference_update(value_in(each) for each in new if each.status in FINAL_STATUSES)
+        return len(owed) < before
+
+    while owed:
+        await eventually(some_arrived)

@@ -1,0 +1,40 @@
+"""Asks the store what it holds once the run is over."""
+
+import json
+
+from tests.faults.chats import read_transcript
+from tests.faults.clients import SESSIONS, TRACKS, change_of, read_list, value_of
+from tests.faults.history import EVERYTHING, SHARED, Exported, Feed
+
+
+async def read_back(wire, origin, history):
+    """Takes the log from a replay. Each session's list and history must then agree with it."""
+    for session in SESSIONS:
+        history.reads += [await read_list(wire, session, track) for track in TRACKS]
+        for track in (SHARED, EVERYTHING):
+            pages = _pages(wire, "messageFeedback.history", sessionId=session, everything=track == EVERYTHING)
+            changes = [change_of(each["event"]) async for page in pages for each in page["changes"]]
+            history.feeds.append(Feed(f"history of {session}, {track}", session, changes, track))
+    history.transcripts += [await read_transcript(wire, session) for session in history.chats]
+    async for page in _pages(wire, "messageFeedback.export", format="jsonl"):
+        history.exported += [_exported(json.loads(line)) for line in page["text"].splitlines()]
+    head = (await wire.value("session.subscribe"))["cursor"]
+    cursor = (await wire.value("session.subscribe", cursor=origin, everything=True))["cursor"]
+    while cursor != head:
+        [pushed] = await wire.notifications(1)
+        history.log.append(change_of(pushed["event"]))
+        cursor = pushed["cursor"]
+
+
+async def _pages(wire, method, **params):
+    page = None
+    while True:
+        yield (found := await wire.value(method, **params, limit=1000, page=page))
+        if not (page := found["nextPage"]):
+            return
+
+
+def _exported(row):
+    prompt, [answer] = tuple(message["content"] for message in row["prompt"]), row["completion"]
+    track = row.get("rater", SHARED)
+    return Exported(row["sessionId"], row["messageId"], value_of(row), prompt, answer["content"], track)
