@@ -42,6 +42,9 @@ class Scan(NamedTuple):
 
 
 async def scan(sql: Sql, url_digest: str, policy: Policy) -> Scan:
+    # Ages count up to here, before the snapshot is taken. A scan that stalls would otherwise find an item old
+    # enough, and not see that it was retracted meanwhile.
+    began = now_ms()
     [(head,)] = await sql.fetch("SELECT position FROM head")
     found = await sql.fetch("SELECT position, added_at FROM webhooks WHERE url_digest = ?", url_digest)
     if not found:  # Renewing the lease puts the row back.
@@ -61,8 +64,8 @@ async def scan(sql: Sql, url_digest: str, policy: Policy) -> Scan:
             continue
         if key := key or await _find_moved(sql, session_id, position, item["version"]):
             # A time far ahead is from a clock that was wrong, and would hold up all alerts behind it.
-            if time - _CLOCK_SKEW_MS < now < time + policy.delay_ms and policy.delay_ms:
-                return Scan(position - 1, wait_ms=time + policy.delay_ms - now)
+            if time - _CLOCK_SKEW_MS < now and began < time + policy.delay_ms and policy.delay_ms:
+                return Scan(position - 1, wait_ms=max(0, time + policy.delay_ms - now))
             query = f"SELECT {ROW_COLUMNS} FROM feedback f {ROW_JOINS} WHERE f.first_position = ?"
             [values] = await sql.fetch(query, key)
             return Scan(position, cast(Row, row_from(values)))

@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -50,6 +51,26 @@ async def test_an_item_is_held_until_it_is_old_enough(patient, complain):
     digest, policy = patient._senders[0]._receiver.url_digest, alerts.Policy(True, DELAY_MS)
     found = await patient._store.read(alerts.scan, digest, policy)
     assert (found.alert, found.wait_ms) == (None, item["updatedAt"] + DELAY_MS - alerts.now_ms())
+
+
+async def test_a_scan_that_stalls_past_the_delay_does_not_post_what_was_retracted_meanwhile(
+    patient, complain, monkeypatch
+):
+    item = await complain(patient)
+    digest, policy = patient._senders[0]._receiver.url_digest, alerts.Policy(True, DELAY_MS)
+    await patient._senders[0].close()  # The scan below is the only one.
+
+    async with patient._store.database.snapshot() as sql:
+
+        async def stall_and_fetch_page(*args):
+            await patient.delete("s", "a1", if_version="*")
+            monkeypatch.setattr(alerts, "now_ms", lambda: item["updatedAt"] + DELAY_MS)
+            return await sql.fetch_page(*args)
+
+        found = await alerts.scan(
+            SimpleNamespace(fetch=sql.fetch, fetch_page=stall_and_fetch_page), digest, policy
+        )
+    assert found.alert is None
 
 
 async def test_a_change_dated_by_a_wrong_clock_holds_nothing_up(
