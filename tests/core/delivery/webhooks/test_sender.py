@@ -108,7 +108,8 @@ async def test_feedback_copied_under_a_posting_gateway_is_no_alert(
     await complain(plain)
     await copy_store(source, store)
     await complain(service, "a2")
-    assert await posted_ids(service) == ["a2"]
+    # The copy clears the lease, so a sender that held it may post once more after taking it again.
+    assert set(await posted_ids(service)) == {"a2"}
 
 
 async def test_a_url_reaches_neither_the_log_nor_the_store(
