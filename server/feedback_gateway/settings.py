@@ -42,6 +42,7 @@ class Settings:
     rate_limit: float = 50  # Calls a second.
     login_seconds: float = 10
     request_seconds: float = 30
+    query_seconds: float = 60
     ping_seconds: float = 20
 
     @property

@@ -88,6 +88,7 @@ def _limit(flag: str, help: str, type: "click.ParamType[Any]" = POSITIVE) -> Cal
 @_limit("--rate-limit", "Calls a second for each subject whose token is not for all sessions.", _ABOVE_ZERO)
 @_limit("--login-seconds", "The time to log in.", _ABOVE_ZERO)
 @_limit("--request-seconds", "The time to send an HTTP request.", _ABOVE_ZERO)
+@_limit("--query-seconds", "The time for a reviewer's query.", _ABOVE_ZERO)
 @_limit("--ping-seconds", "The time between pings.", _ABOVE_ZERO)
 @option("--dsh-home", type=_FILE, help="Serve the sessions of this DeepSeek Harness home.")
 @option("--dsh-sidecar", is_flag=True, help="Never write under the dsh home.")

@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.server import ServerState
 
+from feedback_gateway.access.rate import Pace
 from feedback_gateway.http.responses import plain
 
 IDLE_SECONDS = 75.0  # Longer than proxies keep an idle connection, so that it is they who close it.
@@ -80,7 +81,7 @@ class Listener:
 
 class _HttpConnection(HttpToolsProtocol):
     def __init__(self, listener: Listener) -> None:
-        super().__init__(listener.config, listener.shared, {})
+        super().__init__(listener.config, listener.shared, {"pace": Pace()})  # Each request's `state`.
         self.logger, self.access_log = logger, False
         self._listener = listener
         self._deadline: asyncio.TimerHandle | None = None
@@ -97,6 +98,7 @@ class _HttpConnection(HttpToolsProtocol):
         self._cancel_deadline()
         for cycle in self._unanswered:  # uvicorn tells only the last, so the others would fail to write.
             cycle.disconnected = True
+            cycle.message_event.set()
         super().connection_lost(exc)
 
     def shutdown(self) -> None:

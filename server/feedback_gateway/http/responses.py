@@ -1,9 +1,10 @@
 """Responses, with the headers that all of them carry."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Mapping
 from http import HTTPStatus
 
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 _STANDARD = {
     "Cache-Control": "no-cache",
@@ -20,3 +21,13 @@ def respond(
 
 def plain(status: HTTPStatus, text: str, headers: Mapping[str, str] = {}) -> Response:
     return respond(status, "text/plain; charset=utf-8", f"{text}\n".encode(), headers)
+
+
+class Streamed(StreamingResponse):
+    """Unlike its parent, it takes all the parts also when the peer has gone."""
+
+    def __init__(self, content_type: str, parts: AsyncIterable[bytes]) -> None:
+        super().__init__(parts, headers=_STANDARD, media_type=content_type)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.stream_response(send)

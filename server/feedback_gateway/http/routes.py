@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from feedback_core import StorageError
 from feedback_gateway.access.grants import BadToken
 from feedback_gateway.http.assets import assets
-from feedback_gateway.http.calls import answer_calls
+from feedback_gateway.http.calls import HttpCaller, answer_calls
 from feedback_gateway.http.gate import Gate, header, unauthorized
 from feedback_gateway.http.responses import plain, respond
 from feedback_gateway.rpc.context import GatewayState
@@ -30,17 +30,23 @@ class Routes:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        caller = HttpCaller(request, scope["state"]["pace"])
         try:
-            response = self._gate.check_host(request) or await self._route(request)
+            response = self._gate.check_host(request) or await self._route(caller)
         except ClientDisconnect:
             return
+        if not caller.is_admitted:
+            caller.pace.count()
+        if seconds := caller.pace.seconds_to_wait:
+            await asyncio.sleep(seconds)
         self._state.metrics.count_response(response.status_code)
         await response(scope, receive, send)
 
-    async def _route(self, request: Request) -> Response:
+    async def _route(self, caller: HttpCaller) -> Response:
+        request = caller.request
         path = request.scope["path"]
         if path == "/rpc":
-            return self._shared_with_origin(request, await self._calls(request))
+            return self._shared_with_origin(request, await self._calls(caller))
         if request.method not in ("GET", "HEAD"):
             return plain(
                 HTTPStatus.METHOD_NOT_ALLOWED,
@@ -60,11 +66,11 @@ class Routes:
             response.headers["Access-Control-Allow-Origin"] = origin
         return response
 
-    async def _calls(self, request: Request) -> Response:
+    async def _calls(self, caller: HttpCaller) -> Response:
         if refusal := self._gate.check_room(self._state.http_connections() - 1):
             refusal.headers["Connection"] = "close"
             return refusal
-        return self._gate.check_origin(request) or await answer_calls(self._state, self._gate, request)
+        return self._gate.check_origin(caller.request) or await answer_calls(self._state, self._gate, caller)
 
     async def _health(self) -> Response:
         try:

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
+
+import orjson
 
 from feedback_core import FeedbackService, StorageError
 from feedback_core.model.changes import Audience, Cursor
 from feedback_gateway.access.grants import Grant
-from feedback_gateway.access.rate import RateLimiter
+from feedback_gateway.access.rate import Pace, RateLimiter
 from feedback_gateway.access.verifier import Verifier
 from feedback_gateway.metrics import Metrics
 from feedback_gateway.protocol import forbidden
@@ -19,6 +21,8 @@ from feedback_gateway.settings import Settings
 logger = logging.getLogger(__name__)
 
 _QUIET_SECONDS = 5
+_MAX_COPIED_BYTES = 16 * 1024
+SHARED_MARK = b"\0"  # Encoded JSON never holds this byte.
 
 
 class GatewayState:
@@ -42,6 +46,14 @@ class GatewayState:
             logger.error("storage failed: %s", error)
 
 
+class Caller(Protocol):
+    """The connection that brought a call."""
+
+    pace: Pace
+
+    async def wait_until_gone(self) -> None: ...
+
+
 class LastingConnection(Protocol):
     """A transport that outlives a call, and so can hold a login and subscriptions."""
 
@@ -60,9 +72,12 @@ class Call:
     state: GatewayState
     request: Request
     grant: Grant | None  # As it was when the call arrived, so that a later login does not change it.
+    caller: Caller
     lasting_connection: LastingConnection | None = None
     arrived: float = field(default_factory=time.monotonic)
     outcome: str = "ok"
+    is_within_rate: bool = False  # Whether the rate limit has counted it and let it in.
+    shared_json: bytes | None = None
     after_reply: Callable[[], None] | None = None
 
     @property
@@ -84,6 +99,13 @@ class Call:
         if not (self.grant and self.grant.may_act_as(rater)):
             raise forbidden()
         return rater
+
+    def embed(self, json: bytes) -> Any:
+        """Stands in the result for a value that is encoded already. A large one is sent without a copy."""
+        if len(json) <= _MAX_COPIED_BYTES:
+            return orjson.Fragment(json)
+        self.shared_json = json
+        return orjson.Fragment(SHARED_MARK)
 
     @property
     def connection(self) -> LastingConnection:

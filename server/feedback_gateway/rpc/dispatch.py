@@ -5,10 +5,11 @@ frames: they fail a batch for one bad member, and start a task for each request.
 and have a task already, so we enter one step further in.
 """
 
+import asyncio
 import inspect
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 import orjson
@@ -22,6 +23,7 @@ from pydantic import ValidationError
 from feedback_core import LogUnreadable, Refusal, SessionLocked, StorageError
 from feedback_core.model.errors import InvalidParam
 from feedback_core.model.values import Params, problems_of
+from feedback_gateway.access.grants import is_backend
 from feedback_gateway.protocol import (
     Code,
     RpcError,
@@ -33,8 +35,9 @@ from feedback_gateway.protocol import (
     unavailable,
 )
 from feedback_gateway.rpc import methods as _registers_the_methods  # noqa: F401
-from feedback_gateway.rpc.context import Call, GatewayState
+from feedback_gateway.rpc.context import SHARED_MARK, Call, GatewayState
 from feedback_gateway.rpc.frames import NO_ID, Malformed, Member
+from feedback_gateway.rpc.replies import Encoded
 from feedback_gateway.rpc.table import LOGIN, METHODS, Method, Open
 
 logger = logging.getLogger(__name__)
@@ -42,25 +45,33 @@ logger = logging.getLogger(__name__)
 _MAX_PARAMS = 64  # Far more than any method has. Validation would name each unknown one.
 
 
-async def dispatch(call: Call) -> bytes | None:
-    """The encoded response, or None for a notification. No exception's text reaches the caller."""
+async def dispatch(call: Call) -> Encoded:
+    """No exception's text reaches the caller."""
     request = call.request
     response = await respond(_FUNCTIONS, call, request.method, request.params, request.id)
     name, outcome = (request.method, call.outcome) if request.method in METHODS else ("unknown", "-32601")
     call.state.metrics.count_call(name, outcome, time.monotonic() - call.arrived)
+    if not (call.is_within_rate or is_backend(call.grant)):
+        call.caller.pace.count()
+    if request.id is NO_ID:
+        return ()
     try:
-        return None if request.id is NO_ID else orjson.dumps(response)
+        encoded = orjson.dumps(response)
     except orjson.JSONEncodeError as error:
         logger.exception("the result of %s cannot be encoded", name)
-        return error_response(request.id, _as_rpc_error(error))
+        return (error_response(request.id, _as_rpc_error(error)),)
+    if call.shared_json is None or outcome != "ok":
+        return (encoded,)
+    before, after = encoded.split(SHARED_MARK)
+    return before, call.shared_json, after
 
 
-def turn_away(state: GatewayState, member: Member) -> bytes | None:
+def turn_away(state: GatewayState, member: Member) -> Encoded:
     """The response to a member that is not run, because it is malformed or the gateway is stopping."""
     if isinstance(member, Malformed):
         state.metrics.count_call("unknown", str(member.error.code), 0)
-        return error_response(member.id, member.error)
-    return None if member.id is NO_ID else error_response(member.id, unavailable())
+        return (error_response(member.id, member.error),)
+    return () if member.id is NO_ID else (error_response(member.id, unavailable()),)
 
 
 def error_response(id: object, error: RpcError) -> bytes:
@@ -79,7 +90,8 @@ async def respond(
 async def _run(call: Call, raw_params: object) -> Result:
     method = METHODS[call.request.method]
     try:
-        value = await method.handler(call, _check(method, call, raw_params))
+        work = method.handler(call, _check(method, call, raw_params))
+        value = await (_while_wanted(call, work) if method.is_query else work)
     except Refusal as refusal:
         call.outcome = refusal.code
         return Success({"ok": False, "error": refusal.to_json()})
@@ -92,6 +104,21 @@ async def _run(call: Call, raw_params: object) -> Result:
         call.outcome = str(error.code)
         return Error(**error.to_json())
     return Success({"ok": True, "value": value} if method.enveloped else value)
+
+
+async def _while_wanted(call: Call, query: Awaitable[object]) -> object:
+    """Stops a query at its time limit, or when its caller has gone."""
+    tasks = work, _ = asyncio.ensure_future(query), asyncio.create_task(call.caller.wait_until_gone())
+    try:
+        await asyncio.wait(
+            tasks, timeout=call.state.settings.query_seconds, return_when=asyncio.FIRST_COMPLETED
+        )
+        if work.done():
+            return work.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+    raise over_limit("query-seconds")
 
 
 class _UncheckedSignature(inspect.Signature):
@@ -117,6 +144,7 @@ def _check(method: Method, call: Call, raw: object) -> Params:
         wait = call.state.rate_limiter.take(grant.actor or "")
         if wait:
             raise over_limit("rate-limit", retryAfterMs=wait)
+        call.is_within_rate = True
     if grant is None or isinstance(method.allow, Open):
         return _validate(method, call, raw)
     if grant.scopes.isdisjoint(method.allow) or (method.also_needs and method.also_needs not in grant.scopes):

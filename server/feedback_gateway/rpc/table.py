@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, TypeVar, get_type_hints
 
 from feedback_core import Refusal
@@ -45,6 +46,11 @@ class Method:
     refusals: tuple[type[Refusal], ...]
     enveloped: bool
     needs_socket: bool
+
+    @cached_property
+    def is_query(self) -> bool:
+        """Whether it is a reviewer's read, which may take long and can be stopped at any point."""
+        return self.order is Order.READ and self.allow == ("review",)
 
     def sessions_in(self, params: object) -> list[str]:
         """The session ids in params that have not been validated yet."""

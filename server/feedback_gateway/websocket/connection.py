@@ -2,55 +2,33 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from websockets.exceptions import ConnectionClosed
 
 from feedback_core.model.changes import Audience, Cursor, OwnerFilter
-from feedback_gateway.access.grants import Grant
+from feedback_gateway.access.grants import Grant, is_backend
+from feedback_gateway.access.rate import Pace
 from feedback_gateway.rpc.context import Call, GatewayState
 from feedback_gateway.rpc.dispatch import dispatch, turn_away
-from feedback_gateway.rpc.frames import Malformed, parse_frame
-from feedback_gateway.rpc.scheduler import CallScheduler, job_of
-from feedback_gateway.rpc.table import LOGIN
+from feedback_gateway.rpc.frames import Malformed, Member, parse_frame
+from feedback_gateway.rpc.replies import LARGE_BYTES, BatchReply, Encoded, in_parts, size_of
+from feedback_gateway.rpc.scheduler import CallScheduler, Job, job_of
+from feedback_gateway.rpc.table import LOGIN, Order
 from feedback_gateway.websocket.hub import Hub, Subscription
 from feedback_gateway.websocket.socket import Close, Socket, text_frame
 from feedback_gateway.websocket.subscriptions import Subscriptions
 
-
-class Reply:
-    """The answer to one frame, sent once each of its members is done."""
-
-    __slots__ = ("_afterwards", "_awaited", "_is_batch", "_responses", "_socket")
-
-    def __init__(self, socket: Socket, members: int, is_batch: bool) -> None:
-        self._socket = socket
-        self._awaited = members
-        self._is_batch = is_batch
-        self._responses: list[bytes] = []
-        self._afterwards: list[Callable[[], None]] = []
-
-    def add(self, response: bytes | None, afterwards: Callable[[], None] | None = None) -> None:
-        if response:
-            self._responses.append(response)
-        if afterwards:
-            self._afterwards.append(afterwards)
-        self._awaited -= 1
-        if self._awaited:
-            return
-        if self._responses:
-            payload = b"[%b]" % b",".join(self._responses) if self._is_batch else self._responses[0]
-            self._socket.write(text_frame(payload))
-        for action in self._afterwards:
-            action()
+Deliver = Callable[[Encoded, Callable[[], None] | None], Awaitable[None]]  # A response, and what follows it.
 
 
 class Connection:
-    __slots__ = ("_deadline", "_grant", "_hub", "_scheduler", "_state", "_subscriptions", "socket")
+    __slots__ = ("_deadline", "_grant", "_hub", "_scheduler", "_state", "_subscriptions", "pace", "socket")
 
     def __init__(self, socket: Socket, state: GatewayState, hub: Hub, grant: Grant | None) -> None:
         self.socket = socket
+        self.pace = Pace()
         self._state, self._hub = state, hub
         self._subscriptions = Subscriptions(hub, state.settings.max_subscriptions)
         self._scheduler = CallScheduler()
@@ -87,6 +65,9 @@ class Connection:
     def unsubscribe(self, session_id: str | None) -> None:
         self._subscriptions.end(session_id)
 
+    async def wait_until_gone(self) -> None:
+        await self.socket.wait_closed()
+
     async def serve(self) -> None:
         """Returns once the socket has closed and every admitted call has been carried out."""
         try:
@@ -94,6 +75,8 @@ class Connection:
                 # Not reading is what slows a caller that is faster than we are.
                 while self._scheduler.is_full:
                     await self._scheduler.wait_for_a_call()
+                if seconds := self.pace.seconds_to_wait:
+                    await asyncio.wait([self.socket.connection_lost_waiter], timeout=seconds)
                 await self._admit_frame(await self.socket.next_frame())
         except ConnectionClosed:
             await self.finish_calls()
@@ -108,23 +91,65 @@ class Connection:
     async def _admit_frame(self, data: bytes) -> None:
         if self.socket.is_closing:
             return  # No reply could be sent, so nothing may be done.
+        if not is_backend(self._grant):
+            self.pace.count_bytes(len(data))
         members, is_batch = parse_frame(data, self._state.settings.max_batch)
-        reply, size = Reply(self.socket, len(members), is_batch), len(data) // len(members)
-        for member in members:
-            if isinstance(member, Malformed) or self._state.stopping:
-                await self._reject(reply, turn_away(self._state, member))
-            elif member.method == LOGIN:  # What follows a login waits for it.
-                await self._answer(Call(self._state, member, self._grant, self), reply)
-            else:
-                call = Call(self._state, member, self._grant, self)
-                self._scheduler.submit(job_of(member, size, partial(self._answer, call, reply)))
+        if not is_batch:
+            await self._admit(members[0], len(data), self._send)
+            return
+        reply = BatchReply(len(members))
+        afterwards: list[Callable[[], None]] = []
 
-    async def _answer(self, call: Call, reply: Reply) -> None:
-        reply.add(await dispatch(call), call.after_reply)
+        async def collect(index: int, response: Encoded, after_reply: Callable[[], None] | None) -> None:
+            if after_reply:
+                afterwards.append(after_reply)
+            await reply.add(index, response)
+
+        send = partial(self._send_batch, reply, afterwards, self._scheduler.submitted)
+        self._scheduler.submit(Job((), Order.WRITE, 0, send))
+        for index, member in enumerate(members):
+            await self._admit(member, len(data) // len(members), partial(collect, index))
+
+    async def _admit(self, member: Member, size: int, deliver: Deliver) -> None:
+        if isinstance(member, Malformed) or self._state.stopping:
+            if not is_backend(self._grant):
+                self.pace.count()
+            await deliver(turn_away(self._state, member), None)
+        else:
+            answer = partial(_answer, Call(self._state, member, self._grant, self, self), deliver)
+            if member.method != LOGIN:
+                self._scheduler.submit(job_of(member, size, answer))
+                return
+            await answer()  # What follows a login waits for it.
+        await asyncio.sleep(0)  # A flood of these must not keep the event loop to itself.
+
+    async def _send(self, response: Encoded, after_reply: Callable[[], None] | None) -> None:
+        """The call ends only when the socket has room again, so a peer that does not read is not read."""
+        if len(response) == 1:
+            self.socket.write(text_frame(response[0]))
+        elif size_of(response) > LARGE_BYTES:
+            await self.socket.write_in_parts(in_parts(response))
+        elif response:
+            await self.socket.wait_for_reader()  # Until it is joined, it takes no memory of its own.
+            self.socket.write(text_frame(b"".join(response)))
+        if after_reply:
+            after_reply()
         if self.socket.is_full:
             await self.socket.wait_for_reader()
 
-    async def _reject(self, reply: Reply, response: bytes | None) -> None:
-        reply.add(response)
-        await asyncio.sleep(0)  # A flood of bad frames must not keep the event loop to itself.
-        await self.socket.wait_for_reader()
+    async def _send_batch(self, reply: BatchReply, afterwards: list[Callable[[], None]], number: int) -> None:
+        await reply.wait_until_whole_or_large()
+        if reply.is_large:
+            # Its last calls may depend on earlier ones, which must not get stuck behind its first parts.
+            await self._scheduler.finish(before=number)
+            await self.socket.write_in_parts(reply.parts())
+        else:
+            await self.socket.wait_for_reader()
+            if whole := reply.whole():
+                self.socket.write(text_frame(whole))
+        for action in afterwards:
+            action()
+
+
+async def _answer(call: Call, deliver: Deliver) -> None:
+    await deliver(await dispatch(call), call.after_reply)

@@ -8,7 +8,7 @@ transport, which is sound while no extension is negotiated, and every wait has a
 import asyncio
 import logging
 import struct
-from collections.abc import Iterable
+from collections.abc import AsyncIterable, Iterable
 from contextlib import suppress
 from enum import IntEnum
 
@@ -20,6 +20,7 @@ from websockets.server import ServerProtocol
 
 CLOSE_SECONDS = 2.0
 _MISSED_PINGS = 2
+_CONTINUATION, _TEXT, _FINAL = 0x00, 0x01, 0x80  # Bits of a frame's first byte.
 _MAX_UNREAD_CONTROL_BYTES = 1024 * 1024
 _HANDSHAKE_HEADERS = ("connection", "upgrade", "sec-websocket-key", "sec-websocket-version")
 
@@ -35,13 +36,13 @@ class Close(IntEnum):
     LOG_IN = 4401
 
 
-def text_frame(payload: bytes) -> bytes:
+def text_frame(payload: bytes, first_byte: int = _TEXT | _FINAL) -> bytes:
     size = len(payload)
     if size < 126:
-        return struct.pack("!BB", 0x81, size) + payload
+        return struct.pack("!BB", first_byte, size) + payload
     if size < 65536:
-        return struct.pack("!BBH", 0x81, 126, size) + payload
-    return struct.pack("!BBQ", 0x81, 127, size) + payload
+        return struct.pack("!BBH", first_byte, 126, size) + payload
+    return struct.pack("!BBQ", first_byte, 127, size) + payload
 
 
 def answer_handshake(headers: Iterable[tuple[str, str]]) -> Response:
@@ -52,11 +53,20 @@ def answer_handshake(headers: Iterable[tuple[str, str]]) -> Response:
     return ServerProtocol(logger=_logger).accept(Request("/", relevant))
 
 
+class _OpenMessage:
+    """One that is being sent in parts. No other may come between them."""
+
+    def __init__(self) -> None:
+        self.behind = bytearray()
+        self.ended = asyncio.Event()
+
+
 class Socket(Connection):
     is_closing = False
     frame_cap: int | None = None  # A cap below the protocol's own, until it is set to None.
     _expecting_frame = False
     _held_back = False
+    _open_message: _OpenMessage | None = None
     _pushed_while_full = 0
     _pongs_while_full = 0
     _silent_rounds = 0
@@ -85,24 +95,54 @@ class Socket(Connection):
         return frame
 
     def write(self, frames: bytes) -> None:
+        if self._open_message:
+            self._open_message.behind += frames
+        else:
+            self._write_now(frames)
+
+    async def write_in_parts(self, parts: AsyncIterable[bytes]) -> None:
+        """Sends one message, and takes each part of it only when the peer has room."""
+        await self.wait_for_reader()
+        message = self._open_message = _OpenMessage()
+        opcode = _TEXT
+        async for part in parts:
+            self._write_now(text_frame(part, opcode))
+            opcode = _CONTINUATION
+            await self._drain()
+        self._open_message = None
+        self._write_now(text_frame(b"", _CONTINUATION | _FINAL) + message.behind)
+        message.ended.set()
+
+    def _write_now(self, frames: bytes) -> None:
         if self.protocol.state is State.OPEN and not self.transport.is_closing():
             self.transport.write(frames)
 
     def push(self, frames: bytes, max_unsent: int) -> bool:
         """Writes notifications, or returns False if too many wait already. Replies that wait do not count."""
-        if self.paused and min(self._pushed_while_full, self.transport.get_write_buffer_size()) > max_unsent:
+        if not self.is_full:
+            self._pushed_while_full = 0
+        elif min(self._pushed_while_full, self._unsent_bytes) > max_unsent:
             return False
         self.write(frames)
-        if self.paused:
+        if self.is_full:
             self._pushed_while_full += len(frames)
         return True
 
     @property
     def is_full(self) -> bool:
-        return self.paused
+        return self.paused or self._open_message is not None
+
+    @property
+    def _unsent_bytes(self) -> int:
+        behind = len(self._open_message.behind) if self._open_message else 0
+        return self.transport.get_write_buffer_size() + behind
 
     async def wait_for_reader(self) -> None:
         """Waits until the peer has taken most of what was written, or is gone."""
+        while self.is_full:
+            await (self._open_message.ended.wait() if self._open_message else self._drain())
+
+    async def _drain(self) -> None:
         with suppress(OSError):
             await self.drain()
 
@@ -147,7 +187,7 @@ class Socket(Connection):
         self._check_cap()
 
     def resume_writing(self) -> None:
-        self._silent_rounds = self._pushed_while_full = self._pongs_while_full = 0
+        self._silent_rounds = self._pongs_while_full = 0
         super().resume_writing()
 
     def _check_cap(self) -> None:

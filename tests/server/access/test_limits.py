@@ -4,9 +4,10 @@ import struct
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from feedback_gateway.access.rate import RateLimiter
+from feedback_gateway.access.rate import Pace, RateLimiter
 from feedback_gateway.tokens import mint_token
 from tests.support import SECRET, eventually, said, turns
+from tests.support.web import fetch, post
 from tests.support.wire import request
 
 
@@ -92,3 +93,64 @@ def test_a_bucket_allows_four_seconds_at_once_and_then_its_rate():
     assert [limiter.take("x", now=100) for _ in range(10)] == [0] * 8 + [500, 500]
     assert [limiter.take("x", now=100.5) for _ in range(2)] == [0, 500]
     assert [limiter.take("x", now=1000) for _ in range(9)] == [0] * 8 + [500]
+
+
+@pytest.fixture
+def paced(monkeypatch):
+    """What connections have been slowed for, in calls."""
+    counted = []
+    monkeypatch.setattr(Pace, "count", lambda _, calls=1: counted.append(calls))
+    return counted
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+@pytest.mark.parametrize(
+    ("sessions", "member", "count"),
+    [
+        (["s"], request("gateway.info", id=1), 9),  # The rate limit lets one in.
+        (["s"], request("no.such.method", id=1), 10),
+        (["s"], "malformed", 10),
+        ("*", request("gateway.info", id=1), 0),
+        ("*", "malformed", 0),
+    ],
+)
+async def test_calls_that_the_rate_limit_does_not_let_in_slow_their_connection_but_not_a_backend(
+    open_gateway, open_wire, paced, over_http, sessions, member, count
+):
+    gateway = await open_gateway(auth_secret=SECRET, rate_limit=0.001)
+    if over_http:
+        await post(gateway.port, [member] * 10, Authorization=f"Bearer {token(sessions=sessions)}")
+    else:
+        wire = await open_wire(gateway, token(sessions=sessions))
+        await wire.send([member] * 10)
+        await wire.reply()
+    assert sum(paced) == count
+
+
+async def test_so_does_all_that_a_stranger_sends(open_gateway, open_wire, paced):
+    gateway = await open_gateway(auth_secret=SECRET)
+    wire = await open_wire(gateway)
+    await wire.call("auth.login", token="bad")
+    await wire.call("rpc.discover")
+    await post(gateway.port, request("gateway.info", id=1))
+    await fetch(gateway.port, "/healthz")
+    assert sum(paced) == 4
+
+
+async def test_a_slowed_connection_is_not_read_until_its_time_has_come(open_gateway, open_wire):
+    gateway = await open_gateway(auth_secret=SECRET)
+    flooder, other = await open_wire(gateway), await open_wire(gateway)
+    next(iter(gateway._connections)).pace.count(1e6)
+    await flooder.value("gateway.info")  # The gateway was already waiting for this frame.
+    await flooder.send(request("auth.login", {"token": token()}))
+    for _ in range(3):
+        await other.value("gateway.info")
+    assert [connection._grant for connection in gateway._connections] == [None, None]
+
+
+def test_the_pace_allows_a_burst_and_then_a_hundred_a_second():
+    pace = Pace()
+    pace.count(100)
+    assert pace.seconds_to_wait == 0
+    pace.count(100_000)
+    assert 900 < pace.seconds_to_wait <= 1000

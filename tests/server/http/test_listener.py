@@ -85,8 +85,9 @@ async def test_a_peer_that_never_reads_its_answer_is_cut(gateway, connect, monke
     monkeypatch.setattr(listener, "IDLE_SECONDS", 0.2)
     peer = await connect(gateway)
     peer.writer.transport.pause_reading()
+    await eventually(lambda: gateway._listener.connections)
     peer.send(posted(json.dumps([request("rpc.discover", id=1)] * 100)) * 8)
-    await eventually(lambda: gateway._listener.shared.total_requests and not gateway._listener.connections)
+    await eventually(lambda: not (gateway._listener.connections or gateway._listener.shared.tasks))
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,26 @@ async def test_pings_whose_answers_are_never_read_do_not_fill_memory(gateway, st
     ping = b"\x89\xfd\0\0\0\0" + b"x" * 125
     stalled.socket.transport.write(ping * 30_000)
     await eventually(lambda: not gateway._connections)
+
+
+async def test_a_batch_that_nobody_reads_is_not_worked_out_ahead(stalled, service, monkeypatch):
+    await rate(service, range(1, 41))
+    listing, calls = service.listing, []
+    monkeypatch.setattr(service, "listing", lambda *args, **more: calls.append(1) or listing(*args, **more))
+    stalled.socket.transport.pause_reading()
+    await stalled.send([request("messageFeedback.list", {"sessionId": "s"}, id=id) for id in range(100)])
+    await eventually(lambda: stalled.link.paused)
+    assert len(calls) < 30
+    assert stalled.link.transport.get_write_buffer_size() < 200_000
+    stalled.socket.transport.resume_reading()
+    assert len(await stalled.reply()) == 100
+
+
+async def test_events_behind_an_unread_reply_count_as_unsent(stalled, service):
+    await stalled.value("session.subscribe")
+    stalled.socket.transport.pause_reading()
+    await stalled.send([request("rpc.discover", id=1)] * 100)
+    await eventually(lambda: stalled.link.paused)
+    for first in range(1, 100, 10):
+        await rate(service, range(first, first + 10))
+    assert stalled.link.is_closing

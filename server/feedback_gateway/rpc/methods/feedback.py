@@ -1,8 +1,5 @@
 """Listing, putting and deleting items."""
 
-from typing import cast
-
-import orjson
 from typing_extensions import TypedDict
 
 from feedback_core import (
@@ -43,7 +40,7 @@ class Listed(TypedDict):
 async def list_items(call: Call, params: ListParams) -> Listed:
     """A session's shared items, or one rater's, in the order of their creation."""
     listing = await call.service.listing(params.session_id, rater=call.rater(params.rater), owner=call.owner)
-    return {"items": cast("list[Item]", orjson.Fragment(listing.items_json))}  # Already JSON: sent as it is.
+    return {"items": call.embed(listing.items_json)}
 
 
 @method(

@@ -2,7 +2,6 @@
 
 from typing import cast
 
-import orjson
 from typing_extensions import TypedDict
 
 from feedback_core.model.values import Json, Params, Text
@@ -44,7 +43,7 @@ async def gateway_info(call: Call, params: NoParams) -> Info:
 @method("rpc.discover", allow=Open.TO_ANYONE, sessions=(), enveloped=False)
 async def discover(call: Call, params: NoParams) -> Json:
     """This OpenRPC document."""
-    return cast(Json, orjson.Fragment(encoded_document()))
+    return cast(Json, call.embed(encoded_document()))
 
 
 @method(LOGIN, allow=Open.TO_ANYONE, sessions=(), needs_socket=True)

@@ -51,7 +51,7 @@ async def subscribe(call: Call, params: SubscribeParams) -> Subscribed:
         reply: Subscribed = {"cursor": str(cursor), "recovered": True}
     elif listing:
         cursor = listing.cursor
-        reply = {"cursor": str(cursor), "recovered": False, "items": listing.items}
+        reply = {"cursor": str(cursor), "recovered": False, "items": call.embed(listing.items_json)}
     else:
         cursor = await call.service.head()
         reply = {"cursor": str(cursor), "recovered": False}
