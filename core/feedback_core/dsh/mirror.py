@@ -127,4 +127,4 @@ def _add_message(batch: WriteBatch, session: SessionRow, event: MessageEvent) ->
         return  # A rewrite under the same id. We keep the conversation as people saw it.
     session.next_seq = event.seq
     message = batch.messages.append(session, event.draft, session.latest_id, metadata={})
-    batch.feedback.set_model(session, Slot(session.id, message.id), message.model)  # Its item may come first.
+    batch.feedback.follow_answer(session, Slot(session.id, message.id), message)  # Its item may come first.

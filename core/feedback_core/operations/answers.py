@@ -1,7 +1,7 @@
 """Answers as training and comparing see them: each with one label, and paired with its rivals."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
@@ -39,7 +39,7 @@ Answers = dict[str, Answer]  # Of one session, by message id.
 def taking(filter: Filter) -> Fragment:
     """Holds for the rows of `feedback` by which the filter may take an answer."""
     kinds = item_kinds(filter) + ([] if filter.asks_about_items else review_kinds(filter))
-    return conditions(filter, kinds, by_time=False)
+    return conditions(filter, kinds)
 
 
 async def load_answers(sql: Sql, session_ids: Collection[str], filter: Filter) -> dict[str, Answers]:
@@ -73,6 +73,11 @@ class Pair(NamedTuple):
     is_correction: bool  # Whether it is `chosen`'s correction that is preferred, and not its own words.
     rejected: Answer
 
+    @property
+    def key(self) -> tuple[int, int, int]:
+        """Its place in an export."""
+        return self.chosen.position or 0, self.rejected.position or 0, int(self.is_correction)
+
 
 class _Placed(NamedTuple):
     answer: Answer
@@ -87,6 +92,7 @@ class Pairs:
 
     def __init__(self, transcript: Transcript, answers: Iterable[Answer]) -> None:
         self._rivals: dict[str, tuple[_Placed, list[_Placed]]] = {}
+        self._groups: list[list[_Placed]] = []
         # Whole prompts are compared only where their last message is the same, which is rare.
         by_question: defaultdict[bytes | None, list[_Placed]] = defaultdict(list)
         for answer in answers:
@@ -94,12 +100,25 @@ class Pairs:
                 steps = {each.prompt_seq for each in takewhile(_is_step, transcript.ancestors(row))}
                 by_question[next(_asked(transcript, row), None)].append(_Placed(answer, row, steps))
         for group in filter(_has_both_sides, by_question.values()):
-            negatives: defaultdict[tuple[bytes, ...], list[_Placed]] = defaultdict(list)
+            by_prompt: defaultdict[tuple[bytes, ...], list[_Placed]] = defaultdict(list)
             for placed in sorted(group, key=lambda each: each.answer.position or 0):
-                same_prompt = negatives[tuple(_asked(transcript, placed.row))]
-                self._rivals[placed.answer.message_id] = placed, same_prompt
-                if placed.answer.label == "negative":
-                    same_prompt.append(placed)
+                by_prompt[tuple(_asked(transcript, placed.row))].append(placed)
+            self._groups += by_prompt.values()
+        for group in self._groups:
+            negatives = [each for each in group if each.answer.label == "negative"]
+            self._rivals |= {each.answer.message_id: (each, negatives) for each in group}
+
+    def count_wins(self, winners: Container[str], losers: Container[str]) -> int:
+        """The pairs between two sets of message ids, without corrections. It does not go through each."""
+        wins = 0
+        for group in self._groups:
+            rejected = list(_among(group, losers, "negative"))
+            being = Counter(each.row.prompt_seq for each in rejected)
+            following = Counter(step for each in rejected for step in each.steps)
+            for chosen in _among(group, winners, "positive"):
+                related = sum(being[step] for step in chosen.steps) + following[chosen.row.prompt_seq]
+                wins += len(rejected) - related
+        return wins
 
     def won_by(self, answer: Answer) -> Iterator[Pair]:
         """The pairs in which this answer or its correction is chosen, in the order of the rejected ones."""
@@ -113,6 +132,10 @@ class Pairs:
                     yield Pair(answer, False, rejected.answer)
                 if is_corrected:
                     yield Pair(answer, True, rejected.answer)
+
+
+def _among(group: list[_Placed], ids: Container[str], label: Rating) -> Iterator[_Placed]:
+    return (each for each in group if each.answer.label == label and each.answer.message_id in ids)
 
 
 def _is_step(row: MessageRow) -> bool:

@@ -7,9 +7,9 @@ from feedback_core.operations.answers import SESSIONS_PER_READ, Answers, Pairs, 
 from feedback_core.operations.filters import (
     Fragment,
     all_of,
-    conditions,
     is_possible_model,
     item_kinds,
+    matching,
     metadata_conditions,
     of_change,
     time_conditions,
@@ -47,9 +47,9 @@ async def _side(sql: Sql, filter: Filter | None) -> Side:
     if filter is None:
         return {"answers": 0, "positive": 0, "negative": 0, "raters": 0, "negativeRate": None}
     stats = await count_items(sql, filter, None)
-    where, params = conditions(filter, item_kinds(filter))
+    rows, params = matching(filter, item_kinds(filter))
     person = of_change("coalesce(c.rater, c.actor)")
-    [(raters,)] = await sql.fetch(f"SELECT count(DISTINCT {person}) FROM feedback f WHERE {where}", *params)
+    [(raters,)] = await sql.fetch(f"SELECT count(DISTINCT {person}) {rows}", *params)
     return {
         "answers": await _count_answers(sql, filter),
         "positive": stats["positive"],
@@ -90,18 +90,10 @@ async def _head_to_head(sql: Sql, a: Filter, b: Filter) -> HeadToHead:
         for session_id, transcript in (await load_transcripts(sql, session_ids)).items():
             of_a, of_b = _taken(answers_a[session_id]), _taken(answers_b[session_id])
             pairs = Pairs(transcript, (of_a | of_b).values())
-            wins["a"] += _wins(pairs, of_a, of_b)
-            wins["b"] += _wins(pairs, of_b, of_a)
+            wins["a"] += pairs.count_wins(of_a, of_b)
+            wins["b"] += pairs.count_wins(of_b, of_a)
     return wins
 
 
 def _taken(answers: Answers) -> Answers:
     return {id: answer for id, answer in answers.items() if answer.position is not None}
-
-
-def _wins(pairs: Pairs, side: Answers, other: Answers) -> int:
-    return sum(
-        not pair.is_correction and pair.rejected.message_id in other
-        for answer in side.values()
-        for pair in pairs.won_by(answer)
-    )

@@ -21,6 +21,7 @@ class Examples:
 
     def __init__(self, sql: Sql) -> None:
         self.transcripts: dict[str, Transcript] = {}
+        self.loaded_bytes = 0  # Of all the messages that it has read so far.
         self._sql = sql
         self._messages: dict[tuple[str, int], ExportedMessage] = {}
         self._tools: dict[tuple[str, str], list[Json]] = {}
@@ -44,6 +45,7 @@ class Examples:
             """SELECT session_id, seq, role, content FROM input_rows CROSS JOIN messages
                WHERE session_id = wanted_session AND seq = wanted_seq""",
         ):
+            self.loaded_bytes += len(content)
             self._messages[session_id, seq] = export_message(role, orjson.loads(content))
         tools = await self._sql.fetch_bulk(
             _TEXT_KEYS,

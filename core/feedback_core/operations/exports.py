@@ -15,7 +15,15 @@ from feedback_core.model.labels import correction_of
 from feedback_core.model.paging import PAGE_BYTES, page_key, page_token
 from feedback_core.model.results import ExportedLine, ExportPage
 from feedback_core.model.values import Json
-from feedback_core.operations.answers import SESSIONS_PER_READ, Answer, Answers, Pairs, load_answers, taking
+from feedback_core.operations.answers import (
+    SESSIONS_PER_READ,
+    Answer,
+    Answers,
+    Pair,
+    Pairs,
+    load_answers,
+    taking,
+)
 from feedback_core.operations.examples import Examples, identities
 from feedback_core.operations.filters import Fragment, conditions, item_kinds
 from feedback_core.operations.queries import ROW_COLUMNS, ROW_JOINS, row_from
@@ -30,6 +38,7 @@ class _Line(NamedTuple):
     key: tuple[int, ...]
     text: bytes
     skipped: Skip | None = None
+    has_later_feedback: bool = False
 
 
 async def export_page(
@@ -46,6 +55,9 @@ async def export_page(
                 break
             text += line.text
             taken, skipped, last = taken + 1, skipped + bool(line.skipped), line.key
+            if len(text) > PAGE_BYTES and line.has_later_feedback:  # Its line may be as costly.
+                next_page = page_token(options.format, *last)
+                break
     return {"text": text.decode(), "written": taken - skipped, "skipped": skipped, "nextPage": next_page}
 
 
@@ -59,19 +71,31 @@ async def export_all(sql: Sql, filter: Filter, options: ExportOptions) -> AsyncG
 async def _lines(
     sql: Sql, filter: Filter, options: ExportOptions, after: tuple[int, ...]
 ) -> AsyncGenerator[_Line]:
-    export = (_ItemExport if options.format in ("jsonl", "csv") else _TrainingExport)(sql, filter, options)
-    start, more = after[0], True
+    examples = Examples(sql)
+    export = (
+        _ItemExport(examples, filter, options)
+        if options.format in ("jsonl", "csv")
+        else _TrainingExport(sql, examples, filter, options)
+    )
+    start, count, more = after[0], 1, True
     while more:
-        # The conversations of one read's rows are in memory together.
         rows, more = await sql.fetch_page(
             f"{export.query.text} AND f.first_position >= ? ORDER BY f.first_position",
             [*export.query.params, start],
-            SESSIONS_PER_READ,
+            count,
         )
-        for line in await export.lines(rows) if rows else ():
+        if not rows:
+            return
+        before = examples.loaded_bytes
+        for line in await export.lines(rows, after):
             if line.key > after:
-                yield line
-        start = rows[-1][0] + 1 if rows else start
+                yield _Line(line.key, line.text, line.skipped, more or line.key[0] < rows[-1][0])
+        # The conversations of one read are in memory together, and those that a page does not take are waste.
+        fitting = PAGE_BYTES * len(rows) // (examples.loaded_bytes - before + 1) + 1
+        start, count = (
+            rows[-1][0] + 1,
+            1 if rows[-1][0] == after[0] else min(fitting, 4 * count, SESSIONS_PER_READ),
+        )
 
 
 def _is_in_split(example: Example, options: ExportOptions) -> bool:
@@ -79,16 +103,16 @@ def _is_in_split(example: Example, options: ExportOptions) -> bool:
 
 
 class _ItemExport:
-    def __init__(self, sql: Sql, filter: Filter, options: ExportOptions) -> None:
-        where, params = conditions(filter, item_kinds(filter), by_time=False)
+    def __init__(self, examples: Examples, filter: Filter, options: ExportOptions) -> None:
+        where, params = conditions(filter, item_kinds(filter))
         self.query = Fragment(
             f"SELECT f.first_position, {ROW_COLUMNS} FROM feedback f {ROW_JOINS} WHERE {where}", params
         )
         self._options = options
-        self._examples = Examples(sql)
+        self._examples = examples
 
-    async def lines(self, found: Sequence[Values]) -> Iterator[_Line]:
-        rows = {(values[0], 0, 0): row_from(values[1:]) for values in found}
+    async def lines(self, found: Sequence[Values], after: tuple[int, ...]) -> Iterator[_Line]:
+        rows = {(values[0], 0, 0): row_from(values[1:]) for values in found if values[0] > after[0]}
         if self._options.format == "csv" and self._options.split is None:
             return (_Line(key, csv_line(row)) for key, row in rows.items())
         await self._examples.load_sessions({row["sessionId"] for row in rows.values()})
@@ -113,16 +137,16 @@ class _Session:
 
 
 class _TrainingExport:
-    def __init__(self, sql: Sql, filter: Filter, options: ExportOptions) -> None:
+    def __init__(self, sql: Sql, examples: Examples, filter: Filter, options: ExportOptions) -> None:
         where, params = taking(filter)
         self.query = Fragment(
             f"SELECT first_position, session_id, message_id FROM feedback f WHERE {where}", params
         )
         self._sql, self._filter, self._options = sql, filter, options
-        self._examples = Examples(sql)
+        self._examples = examples
         self._sessions: dict[str, _Session] = {}
 
-    async def lines(self, found: Sequence[Values]) -> Iterator[_Line]:
+    async def lines(self, found: Sequence[Values], after: tuple[int, ...]) -> Iterator[_Line]:
         await self._load_sessions({session_id for _, session_id, _ in found})
         taken = [
             (session, answer)
@@ -130,15 +154,24 @@ class _TrainingExport:
             if (answer := (session := self._sessions[session_id]).answers[message_id]).position == position
         ]
         if self._options.format != "dpo":
+            taken = [
+                (session, answer)
+                for session, answer in taken
+                if (answer.position, 0, int(bool(correction_of(answer.review)))) > after
+            ]
             await self._examples.load_texts((session.id, answer.message_id) for session, answer in taken)
             return (line for session, answer in taken for line in self._answer_lines(session, answer))
+
+        def pairs() -> Iterator[tuple[_Session, Pair]]:
+            won = ((session, pair) for session, answer in taken for pair in session.pairs.won_by(answer))
+            return ((session, pair) for session, pair in won if pair.key > after)
+
         await self._examples.load_texts(
             (session.id, side.message_id)
-            for session, answer in taken
-            for pair in session.pairs.won_by(answer)
+            for session, pair in pairs()
             for side in (pair.chosen, pair.rejected)
         )
-        return (line for session, answer in taken for line in self._pair_lines(session, answer))
+        return (line for session, pair in pairs() for line in self._pair_lines(session, pair))
 
     async def _load_sessions(self, ids: set[str]) -> None:
         await self._examples.load_sessions(ids)
@@ -164,14 +197,12 @@ class _TrainingExport:
                 (position, 0, 1), corrected.fault or format.row(corrected, "positive"), corrected, ids
             )
 
-    def _pair_lines(self, session: _Session, answer: Answer) -> Iterator[_Line]:
-        for pair in session.pairs.won_by(answer):
-            correction = correction_of(answer.review) if pair.is_correction else None
-            chosen = self._examples.get(session.id, answer.message_id, correction=correction)
-            rejected = self._examples.get(session.id, pair.rejected.message_id)
-            if _is_in_split(chosen, self._options):
-                key = answer.position or 0, pair.rejected.position or 0, int(pair.is_correction)
-                yield _line(key, pair_row(chosen, rejected), chosen, self._ids(session, answer))
+    def _pair_lines(self, session: _Session, pair: Pair) -> Iterator[_Line]:
+        correction = correction_of(pair.chosen.review) if pair.is_correction else None
+        chosen = self._examples.get(session.id, pair.chosen.message_id, correction=correction)
+        rejected = self._examples.get(session.id, pair.rejected.message_id)
+        if _is_in_split(chosen, self._options):
+            yield _line(pair.key, pair_row(chosen, rejected), chosen, self._ids(session, pair.chosen))
 
     def _ids(self, session: _Session, answer: Answer) -> Json:
         return {"sessionId": session.id, "messageId": answer.message_id} if self._options.ids else {}

@@ -7,7 +7,8 @@ from feedback_core.model.filters import Filter
 from feedback_core.model.messages import digest_of
 from feedback_core.model.values import fold
 from feedback_core.store.tables.changes import encode_tags
-from feedback_core.store.tables.feedback import ITEM_KINDS, REVIEW, REVIEW_KINDS, owner_of
+from feedback_core.store.tables.feedback import ITEM_KINDS, REVIEW, REVIEW_KINDS, UNREVIEWED, owner_of
+from feedback_core.store.tables.feedback_metadata import short_digest
 from feedback_core.store.tables.messages import metadata_entry, question_of
 
 
@@ -41,9 +42,6 @@ def of_review(expression: str) -> str:
                   AND rc.position = r.position)"""
 
 
-STATUS_KIND = f"coalesce({of_review('r.kind')}, {REVIEW_KINDS['open']})"
-
-
 def item_kinds(filter: Filter) -> list[int]:
     return [
         kind
@@ -58,22 +56,67 @@ def review_kinds(filter: Filter) -> list[int]:
     return [kind for status, kind in REVIEW_KINDS.items() if filter.status in (None, status)]
 
 
+def _kinds_of_answers_review(filter: Filter) -> list[int]:
+    """The values of `review_kind` that can match."""
+    needs_review = (
+        filter.status not in (None, "open") or filter.assignee is not None or filter.tag is not None
+    )
+    return review_kinds(filter) + ([] if needs_review else [UNREVIEWED])
+
+
 def is_possible_model(model: str | None) -> bool:
     """An empty one is possible: it selects the answers whose model is unknown."""
     return model is None or "\0" not in model
 
 
-def conditions(filter: Filter, kinds: list[int], *, by_time: bool = True) -> Fragment:
-    """Holds for the matching rows among those kinds. Without `by_time`, no index by time is used.
+def matching(filter: Filter, kinds: list[int]) -> Fragment:
+    """`FROM … WHERE …` for the matching rows among those kinds."""
+    return _matching(filter, kinds, _kinds_of_answers_review(filter))[1]
+
+
+def in_time_order(filter: Filter, kinds: list[int]) -> list[tuple[str, Fragment]]:
+    """The same rows as ranges of an index, each with the alias by whose time and position it is ordered."""
+    reviews = _kinds_of_answers_review(filter)
+    if not kinds or _is_of_few_sessions(filter):
+        return [_matching(filter, kinds, reviews)]
+    parts = [[each] for each in reviews] if _has_no_better_index(filter) else [reviews]
+    return [_matching(filter, [kind], part) for kind in kinds for part in parts]
+
+
+def conditions(filter: Filter, kinds: list[int]) -> Fragment:
+    """Holds for the same rows, and leaves the query to read them in an order of its own."""
+    return _conditions(filter, kinds, _kinds_of_answers_review(filter), by_time=False)
+
+
+def _matching(filter: Filter, kinds: list[int], reviews: list[int]) -> tuple[str, Fragment]:
+    if not (kinds and filter.metadata) or _is_of_few_sessions(filter) or filter.message_id is not None:
+        where, params = _conditions(filter, kinds, reviews, by_time=not _is_of_few_sessions(filter))
+        return "f", Fragment(f"FROM feedback f WHERE {where}", params)
+    key, value = next(iter(filter.metadata.items()))
+    where, params = all_of(
+        [
+            Fragment("e.digest = ?", (short_digest(metadata_entry(key, str(value))),)),
+            Fragment("f.first_position = e.first_position"),
+            _one_of("e.kind", kinds, indexed=True),
+            *time_conditions(filter, "e.updated_at"),
+            _conditions(filter, kinds, reviews, by_time=False),
+        ]
+    )
+    return "e", Fragment(f"FROM feedback_metadata e CROSS JOIN feedback f WHERE {where}", params)
+
+
+def _conditions(filter: Filter, kinds: list[int], reviews: list[int], *, by_time: bool) -> Fragment:
+    """Without `by_time`, no index by time is used.
 
     Only the most selective columns are left open to an index. `+ 0` and `|| ''` hide the others from a
     planner that has no statistics to choose by.
     """
     if not kinds or not is_possible_model(filter.model):
         return Fragment("false")
-    by_time = by_time and not is_of_few_sessions(filter)
-    by_label = by_time and filter.message_id is None
-    terms = [Fragment(f"f.kind{'' if by_time else ' + 0'} IN ({', '.join(map(str, kinds))})")]
+    by_label, by_review = by_time and filter.message_id is None, by_time and _has_no_better_index(filter)
+    terms = [_one_of("f.kind", kinds, indexed=by_time)]
+    if by_review or len(reviews) <= len(REVIEW_KINDS):
+        terms.append(_one_of("f.review_kind", reviews, indexed=by_review))
     for column, value, indexed in (
         ("session_id", filter.session_id, True),
         ("message_id", filter.message_id, filter.user_id is None),
@@ -87,8 +130,17 @@ def conditions(filter: Filter, kinds: list[int], *, by_time: bool = True) -> Fra
     return all_of([*terms, *time_conditions(filter, "f.updated_at"), *_other_conditions(filter)])
 
 
-def is_of_few_sessions(filter: Filter) -> bool:
+def _one_of(column: str, numbers: list[int], *, indexed: bool) -> Fragment:
+    return Fragment(f"{column}{'' if indexed else ' + 0'} IN ({', '.join(map(str, numbers))})")
+
+
+def _is_of_few_sessions(filter: Filter) -> bool:
     return filter.session_id is not None or filter.user_id is not None
+
+
+def _has_no_better_index(filter: Filter) -> bool:
+    """Than that of a row's kind and its review's."""
+    return not filter.metadata and (filter.message_id, filter.model, filter.category) == (None, None, None)
 
 
 def time_conditions(filter: Filter, column: str) -> Iterator[Fragment]:
@@ -119,8 +171,6 @@ def _other_conditions(filter: Filter) -> Iterator[Fragment]:
         yield Fragment("f.owner = ?", (owner_of(filter.rater),))
     if filter.actor is not None:
         yield Fragment(f"{of_change('c.actor')} = ?", (filter.actor,))
-    if filter.status is not None:
-        yield Fragment(f"{STATUS_KIND} = {REVIEW_KINDS[filter.status]}")
     if filter.assignee is not None:
         yield Fragment(f"{of_review('rc.assignee')} = ?", (filter.assignee,))
     if filter.tag is not None:

@@ -9,8 +9,7 @@ from feedback_core.model.paging import AFTER_ALL, page_key, page_token
 from feedback_core.model.results import ReviewPage, ReviewRow, Row, RowPage
 from feedback_core.model.values import Json
 from feedback_core.operations.filters import (
-    conditions,
-    is_of_few_sessions,
+    in_time_order,
     item_kinds,
     of_review,
     review_kinds,
@@ -19,8 +18,6 @@ from feedback_core.store.database import Sql, Values
 from feedback_core.store.tables.feedback import REVIEW
 from feedback_core.store.tables.messages import question_of
 from feedback_core.store.tables.sessions import TITLE, USER_ID, session_text
-
-_NEWEST_FIRST = "ORDER BY updated_at DESC, position DESC"
 
 ROW_COLUMNS = f"""f.session_id, f.model, c.actor,
                   {session_text(TITLE, "f.session_id")}, {session_text(USER_ID, "f.session_id")}, m.metadata,
@@ -67,20 +64,18 @@ async def _query(
     if filter.until is not None:
         before = min(before, (filter.until, 0))  # One upper bound, so that the index starts at it.
     filter = filter.model_copy(update={"until": None})
-    # The indexes are in time order within each kind, so a page needs only the newest few of each.
-    groups = [[kind] for kind in kinds] if kinds and not is_of_few_sessions(filter) else [kinds]
     branches: list[str] = []
     params: list[object] = []
-    for group in groups:
-        where, values = conditions(filter, group)
+    for alias, (source, values) in in_time_order(filter, kinds):  # A page needs only the newest few of each.
+        time = f"{alias}.updated_at, {alias}.position"
         branches.append(
-            f"""SELECT * FROM (SELECT first_position, updated_at, position FROM feedback f
-                WHERE {where} AND (updated_at, position) < (?, ?) {_NEWEST_FIRST} LIMIT ?) AS newest"""
+            f"""SELECT * FROM (SELECT f.first_position, {time} {source} AND ({time}) < (?, ?)
+                ORDER BY 2 DESC, 3 DESC LIMIT ?) AS newest"""
         )
         params += [*values, *before, limit + 1]
     rows, more = await sql.fetch_page(
         f"""SELECT page.updated_at, page.position, {ROW_COLUMNS}
-            FROM ({" UNION ALL ".join(branches)} {_NEWEST_FIRST} LIMIT ?) AS page
+            FROM ({" UNION ALL ".join(branches)} ORDER BY 2 DESC, 3 DESC LIMIT ?) AS page
             LEFT JOIN feedback f ON f.first_position = page.first_position {ROW_JOINS}
             ORDER BY page.updated_at DESC, page.position DESC""",
         [*params, limit + 1],

@@ -13,10 +13,10 @@ from feedback_core.model.paging import AFTER_ALL
 from feedback_core.model.results import Stats
 from feedback_core.model.values import DAY_MS, MAX_TIME
 from feedback_core.operations.filters import (
-    STATUS_KIND,
     Fragment,
     conditions,
     item_kinds,
+    matching,
     of_answer,
     of_review,
 )
@@ -44,8 +44,8 @@ _GROUPINGS: dict[str | None, _Grouping] = {
     None: _Grouping(Fragment("0"), lambda _: [], "0"),
     "model": _Grouping(Fragment("model"), lambda model: [model or None], "model"),
     "category": _Grouping(Fragment("category"), lambda category: [category or None], "category"),
-    "day": _Grouping(Fragment(f"updated_at / {DAY_MS}"), lambda day: [_iso_day(day)], "day"),
-    "status": _Grouping(Fragment(STATUS_KIND), lambda kind: [_STATUS_OF_KIND[kind]]),
+    "day": _Grouping(Fragment(f"f.updated_at / {DAY_MS}"), lambda day: [_iso_day(day)], "day"),
+    "status": _Grouping(Fragment("review_kind"), lambda kind: [_STATUS_OF_KIND.get(kind, "open")]),
     "tag": _Grouping(Fragment(of_review("rc.tags")), lambda tags: decode_tags(tags) if tags else [None]),
 }
 
@@ -98,17 +98,15 @@ async def _tallies(sql: Sql, filter: Filter, grouping: _Grouping) -> list[Values
 
 
 async def _from_items(sql: Sql, filter: Filter, grouping: _Grouping) -> list[Values]:
-    value, where = grouping.expression, conditions(filter, item_kinds(filter))
-    query = f"SELECT {value.text}, kind, count(*) FROM feedback f WHERE {where.text} GROUP BY 1, 2"
-    return await sql.fetch(query, *value.params, *where.params)
+    value, rows = grouping.expression, matching(filter, item_kinds(filter))
+    query = f"SELECT {value.text}, f.kind, count(*) {rows.text} GROUP BY 1, 2"
+    return await sql.fetch(query, *value.params, *rows.params)
 
 
 async def _from_counts(
     sql: Sql, filter: Filter, grouping: _Grouping, first_day: int, end_day: int
 ) -> list[Values]:
-    where, params = conditions(
-        Filter(model=filter.model, category=filter.category), item_kinds(filter), by_time=False
-    )
+    where, params = conditions(Filter(model=filter.model, category=filter.category), item_kinds(filter))
     return await sql.fetch(
         f"""SELECT {grouping.in_counts}, kind, sum(total) FROM counts f
             WHERE day >= ? AND day < ? AND {where} GROUP BY 1, 2""",

@@ -159,7 +159,7 @@ class _Sync:
         self._messages.add(self._session, row)
         slots = await self._batch.feedback.fetch_all(self._session.id, row.id) if row.rateable else {}
         for slot in slots:
-            self._batch.feedback.set_model(self._session, slot, row.model)
+            self._batch.feedback.follow_answer(self._session, slot, row)
         if not all(slot.is_review for slot in slots):
             self._batch.log_revision(self._session, row.id)
 

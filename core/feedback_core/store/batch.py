@@ -90,7 +90,9 @@ class WriteBatch:
             value=orjson.dumps(value) if value else None,
         )
         self.log.add(row, session.user_digest)
-        self.feedback.set(session, slot, value, row.position, actor, row.model)
+        self.feedback.set(
+            session, slot, value, row.position, actor, row.model, message.metadata if message else None
+        )
 
     def log_revision(self, session: SessionRow, message_id: str) -> None:
         """Tells telemetry that the row just added is a new one of an answer with items."""
@@ -122,4 +124,5 @@ class WriteBatch:
             position=position, nonce=nonce, last_serial=self.sessions.last_serial
         )
         await self.sql.write_all(*writes, *([] if head == self._saved_head else [save_head(head)]))
+        await self.feedback.update_review_kinds()
         self._saved_head = head

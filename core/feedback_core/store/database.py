@@ -146,7 +146,7 @@ class Database(ABC):
 
     @abstractmethod
     async def read(self, work: Work[*Args, T], *args: *Args, slow: bool = False) -> T:
-        """Runs `work` on one snapshot. Slow reads wait only for each other."""
+        """Runs `work` on one snapshot. Slow reads wait only for each other, and stop when cancelled."""
 
     async def look_up(self, work: Work[*Args, T], *args: *Args) -> T:
         """Like `read`, for work whose statements need not share a snapshot."""

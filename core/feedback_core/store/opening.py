@@ -20,7 +20,7 @@ async def open_database(location: str, *, create: bool, is_backup: bool = False)
             from feedback_core.store.backends.postgres import PostgresDatabase
         except ModuleNotFoundError:
             raise StoreUnusable("PostgreSQL needs feedback-gateway's extra `postgres` installed") from None
-        return PostgresDatabase(location)
+        return await PostgresDatabase.open(location)
 
 
 @contextmanager

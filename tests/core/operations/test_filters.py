@@ -71,6 +71,7 @@ def filters(rows, dice):
 
 def matches(row, filter):
     tests = {
+        "model": lambda model: (row["model"] or "") == model,
         "hasNote": lambda wanted: ("note" in row) == wanted,
         "text": lambda text: "note" in row and text.casefold() in row["note"].casefold(),
         "since": lambda time: time <= row["updatedAt"],

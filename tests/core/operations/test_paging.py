@@ -10,7 +10,8 @@ import pytest
 
 from feedback_core import BadPage, Filter
 from feedback_core.model.paging import PAGE_BYTES
-from tests.support import turns
+from feedback_core.operations import examples
+from tests.support import said, turns
 from tests.support.marks import both_stores
 
 pytestmark = both_stores
@@ -95,3 +96,14 @@ async def test_junk_and_the_pages_of_other_methods_are_refused(service, methods)
         for limit in (0, 1001):
             with pytest.raises(ValueError, match="limit"):
                 await method(limit=limit)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "kto"])
+async def test_a_paged_export_reads_each_long_conversation_once(service, pages, monkeypatch, format):
+    for session in "stuvw":
+        await service.append(session, [said("u", "x" * PAGE_BYTES), said("a")])
+        await service.put(session, "a", "positive", if_version=None)
+    read, export_message = [], examples.export_message
+    monkeypatch.setattr(examples, "export_message", lambda *row: read.append(row) or export_message(*row))
+    assert [page["written"] for page in await pages(service.export, format)] == [1] * 5
+    assert len(read) == 10

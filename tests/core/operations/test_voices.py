@@ -1,5 +1,9 @@
 """Reviews in filters, groups and copies, comparing, your own categories, and all of it beside a dsh log."""
 
+import random
+from collections import Counter
+from itertools import permutations
+
 import pytest
 
 from feedback_core import Filter, NoteTooLarge, ReviewFilter, copy_store
@@ -187,3 +191,28 @@ async def test_beside_a_dsh_log_they_survive_its_conversion_and_never_reach_it(o
     assert (await service.list("s"), await service.list("s", rater="ann")) == ([shared], [own])
     rows = (await service.query())["rows"]
     assert [(row["model"], row["review"]) for row in rows] == [("test-model", review)] * 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_direct_win_is_over_any_rival_but_an_earlier_or_later_step(service, seed):
+    dice, messages = random.Random(seed), [said("u")]
+    for number in range(20):
+        parent, model = dice.choice(messages)["id"], dice.choice("ab")
+        messages.append(said(f"a{number}", f"{model}{number}", parentId=parent, model=model))
+    await service.append("s", messages)
+    parents = {each["id"]: each.get("parentId") for each in messages}
+    rated = {each["id"]: (each["model"], dice.choice(["positive", "negative"])) for each in messages[1:]}
+    for id, (_, rating) in rated.items():
+        await service.put("s", id, rating, if_version=None)
+
+    def follows(id, other):
+        return id is not None and (id == other or follows(parents[id], other))
+
+    wins = Counter(
+        rated[won][0]
+        for won, lost in permutations(rated, 2)
+        if (rated[won][1], rated[lost][1]) == ("positive", "negative")
+        and rated[won][0] != rated[lost][0]
+        and not (follows(won, lost) or follows(lost, won))
+    )
+    assert (await service.compare("model", "a", "b"))["headToHead"] == {"a": wins["a"], "b": wins["b"]}

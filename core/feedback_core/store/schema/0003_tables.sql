@@ -9,6 +9,7 @@ ALTER TABLE head ADD COLUMN format INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions RENAME COLUMN life TO incarnation;
 ALTER TABLE sessions RENAME COLUMN place TO checkpoint;
 ALTER TABLE sessions ADD COLUMN last_answer_seq INTEGER NOT NULL DEFAULT -1;
+ALTER TABLE sessions ADD COLUMN reviewed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN user_digest BLOB;
 ALTER TABLE sessions ADD COLUMN metadata_digest BLOB;
 ALTER TABLE sessions ADD COLUMN tools_digest BLOB;
@@ -78,7 +79,9 @@ CREATE TABLE feedback (
     updated_at INTEGER NOT NULL,
     kind INTEGER NOT NULL,
     category TEXT NOT NULL,
-    model TEXT NOT NULL
+    model TEXT NOT NULL,
+    metadata_digest INTEGER,
+    review_kind INTEGER NOT NULL
 );
 INSERT INTO feedback
 SELECT first_position, session_id, message_id, '', position, updated_at, kind % 4,
@@ -92,9 +95,18 @@ SELECT first_position, session_id, message_id, '', position, updated_at, kind % 
            WHEN 6 THEN 'security-privacy-permission'
            WHEN 7 THEN 'other'
        END,
-       model
+       model, NULL, 0
 FROM items ORDER BY first_position;
 DROP TABLE items;
+
+CREATE TABLE feedback_metadata (
+    session_id TEXT NOT NULL,
+    first_position INTEGER NOT NULL,
+    digest INTEGER NOT NULL,
+    kind INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    position INTEGER NOT NULL
+);
 
 DROP TABLE counts;
 CREATE TABLE counts (

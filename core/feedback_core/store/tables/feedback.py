@@ -11,6 +11,8 @@ from feedback_core.model.messages import digest_of
 from feedback_core.store.database import Bulk, Columns, Values, WriteSql
 from feedback_core.store.table import Table
 from feedback_core.store.tables.counts import CountWriter
+from feedback_core.store.tables.feedback_metadata import EntryWriter, short_digest
+from feedback_core.store.tables.messages import MessageRow
 from feedback_core.store.tables.sessions import SessionRow, SessionWriter
 
 # A row's `kind` says what most filters ask, so that one index serves them. These numbers are stored.
@@ -21,6 +23,7 @@ ITEM_KINDS: dict[tuple[Rating, bool], int] = {  # By rating, and whether there i
     ("negative", True): 3,
 }
 REVIEW_KINDS: dict[Status, int] = {"open": 4, "resolved": 5, "dismissed": 6}
+UNREVIEWED = 0  # The `review_kind` of an item whose answer has no review.
 RATING_OF_KIND = {kind: rating for (rating, _), kind in ITEM_KINDS.items()}
 
 SHARED, REVIEW = "", "review"  # Owners. A rater is a digest.
@@ -40,10 +43,15 @@ class FeedbackRow(NamedTuple):
     kind: int
     category: str  # Empty when there is none.
     model: str  # Empty when unknown.
+    metadata_digest: int | None  # Of the answer's metadata, whose entries are in `feedback_metadata`.
+    review_kind: int = UNREVIEWED  # The `kind` of the answer's review. Only `update_review_kinds` sets it.
 
 
 FEEDBACK = Table(
-    "feedback", FeedbackRow, key=("first_position",), constant=("session_id", "message_id", "owner")
+    "feedback",
+    FeedbackRow,
+    key=("first_position",),
+    constant=("session_id", "message_id", "owner", "review_kind"),
 )
 _POSITIONS = Columns(first_position=int)
 _DELETE = "DELETE FROM feedback WHERE first_position IN (SELECT * FROM input_rows)"
@@ -54,6 +62,13 @@ _SELECT_SLOTS = f"""{_SELECT} FROM input_rows CROSS JOIN feedback f CROSS JOIN c
                       AND f.owner = wanted_owner AND c.position = f.position"""
 _SELECT_OF_MESSAGE = f"""{_SELECT} FROM feedback f CROSS JOIN changes c
                          WHERE f.session_id = ? AND f.message_id = ? AND c.position = f.position"""
+_UPDATE_REVIEW_KINDS = f"""
+    UPDATE feedback SET review_kind = coalesce(
+        (SELECT r.kind FROM feedback r WHERE r.session_id = feedback.session_id
+         AND r.message_id = feedback.message_id AND r.owner = '{REVIEW}'), {UNREVIEWED})
+    WHERE first_position IN (
+        SELECT f.first_position FROM input_rows CROSS JOIN feedback f WHERE f.session_id = wanted_session
+        AND f.message_id = wanted_message AND wanted_owner IN (f.owner, '{REVIEW}'))"""
 
 
 @dataclass(slots=True)
@@ -69,6 +84,10 @@ class FeedbackWriter:
     def __init__(self, sql: WriteSql, sessions: SessionWriter) -> None:
         self._sql, self._sessions = sql, sessions
         self._counts = CountWriter()
+        self._entries = EntryWriter(sql)
+        self._stale_review_kinds: set[tuple[str, str, str]] = (
+            set()
+        )  # A review's slot stands for all beside it.
         self._loaded: dict[Slot, Current | None] = {}
         self._unsaved: dict[int, FeedbackRow | None] = {}  # By first position; None to delete.
 
@@ -104,32 +123,57 @@ class FeedbackWriter:
         position: int,
         actor: str | None,
         model: str | None,
+        metadata: bytes | None = None,
     ) -> None:
         """Makes the logged change at `position` the current state of a slot that has been loaded."""
+        owner = owner_of(slot.rater, slot.is_review)
         if old := self._loaded[slot]:
-            self._unsaved[old.row.first_position] = None
-            self._count(old.row, -1)
+            self._remove(old.row)
         self._loaded[slot] = None
         if value:
             row = FeedbackRow(
                 first_position=old.row.first_position if old else position,
                 session_id=slot.session_id,
                 message_id=slot.message_id,
-                owner=owner_of(slot.rater, slot.is_review),
+                owner=owner,
                 position=position,
                 updated_at=value["updatedAt"],
                 kind=_kind_of(slot, value),
                 category=cast(Item, value).get("category", ""),
                 model=model or "",
+                metadata_digest=short_digest(metadata) if metadata else None,
             )
-            self._loaded[slot], self._unsaved[row.first_position] = Current(value, actor, row), row
-            self._count(row, +1)
+            self._loaded[slot] = Current(value, actor, row)
+            self._add(row, metadata)
+        if slot.is_review or (session.reviewed and not old):
+            session.reviewed = True
+            self._stale_review_kinds.add((slot.session_id, slot.message_id, owner))
         self._sessions.note_items_changed(session)
 
-    def set_model(self, session: SessionRow, slot: Slot, model: str | None) -> None:
-        """For an answer whose model became known after it was rated."""
-        if (current := self._loaded[slot]) and model and model != current.row.model:
-            self.set(session, slot, current.value, current.row.position, current.actor, model)
+    def follow_answer(self, session: SessionRow, slot: Slot, answer: MessageRow) -> None:
+        """For an answer whose model or metadata may have become known after it was rated."""
+        if current := self._loaded[slot]:
+            model, digest = (
+                answer.model or current.row.model,
+                answer.metadata and short_digest(answer.metadata),
+            )
+            if (model, digest) != (current.row.model, current.row.metadata_digest):
+                position = current.row.position
+                self.set(session, slot, current.value, position, current.actor, model, answer.metadata)
+
+    def _add(self, row: FeedbackRow, metadata: bytes | None) -> None:
+        self._unsaved[row.first_position] = row
+        self._count(row, +1)
+        if metadata:
+            self._entries.add(
+                metadata, row.session_id, row.first_position, row.kind, row.updated_at, row.position
+            )
+
+    def _remove(self, row: FeedbackRow) -> None:
+        self._unsaved[row.first_position] = None
+        self._count(row, -1)
+        if row.metadata_digest is not None:
+            self._entries.remove(row.session_id, row.first_position)
 
     async def uncount_session(self, session_id: str) -> None:
         """Call it before the session's rows are removed."""
@@ -147,7 +191,16 @@ class FeedbackWriter:
     async def take_writes(self) -> list[Bulk]:
         unsaved, self._unsaved = self._unsaved, {}
         await self._sql.fetch_bulk(_POSITIONS, [(key,) for key, row in unsaved.items() if not row], _DELETE)
-        return [FEEDBACK.save(filter(None, unsaved.values())), self._counts.take_writes()]
+        return [
+            FEEDBACK.save(filter(None, unsaved.values())),
+            self._counts.take_writes(),
+            await self._entries.take_writes(),
+        ]
+
+    async def update_review_kinds(self) -> None:
+        """Call it once the writes have been saved."""
+        stale, self._stale_review_kinds = self._stale_review_kinds, set()
+        await self._sql.fetch_bulk(_SLOT_KEYS, list(stale), _UPDATE_REVIEW_KINDS)
 
 
 def _kind_of(slot: Slot, value: Feedback) -> int:

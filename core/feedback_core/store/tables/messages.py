@@ -70,7 +70,7 @@ MESSAGES = Table("messages", MessageRow, key=("session_id", "seq"), holds_text=T
 # Lists of columns that each make a MessageRow.
 WITHOUT_TEXT = ", ".join(name for name in MessageRow._fields if name not in MessageRow._field_defaults)
 FOR_READING = f"{WITHOUT_TEXT}, metadata, NULL, NULL, content"
-_SELECT = f"""SELECT {WITHOUT_TEXT} FROM input_rows CROSS JOIN messages
+_SELECT = f"""SELECT {WITHOUT_TEXT}, metadata FROM input_rows CROSS JOIN messages
               WHERE session_id = wanted_session AND id = wanted_message AND latest = 1"""
 
 
@@ -82,6 +82,11 @@ def encode_metadata(metadata: Metadata) -> bytes | None:
 def metadata_entry(key: str, value: str | None = None) -> bytes:
     """The substring of encoded metadata that is that entry, or with no value, the start of it."""
     return b"\n  %b: %b" % (orjson.dumps(key), b"" if value is None else orjson.dumps(value))
+
+
+def entries_of(metadata: bytes) -> list[bytes]:
+    """Each as `metadata_entry` gives it."""
+    return [b"\n" + line.removesuffix(b",") for line in metadata.split(b"\n")[1:-1]]
 
 
 def question_of(answer: str, column: str) -> str:

@@ -36,6 +36,7 @@ class SessionRow:
     latest_id: str | None = None  # The message that an append follows.
     latest_question_id: str | None = None
     items_stamp: str = ""  # Changes whenever its items do.
+    reviewed: bool = False  # Whether any of its answers has ever had a review.
     # Digests of its texts.
     title_digest: bytes | None = None
     user_digest: bytes | None = None

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import asyncpg
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 APPLICATION = "feedback-gateway"
 SCHEMA = "feedback_gateway"
 CONNECT_SECONDS = 3.0
+WAKE_SECONDS = 15  # For the first connection: a hosted server may be asleep.
 OLDEST_SERVER = 14
+_STOP_SECONDS = 1.0
 
 _FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 _OUR_BUGS = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError, asyncpg.PostgresSyntaxError)
@@ -43,16 +45,22 @@ class Deadlock(StorageError):
 
 class Connection:
     def __init__(self, driver: "Driver") -> None:
-        self.pid = 0  # Of the server's process. A pooler makes up the one that the driver is told.
+        self.pid = 0  # Of the server's process.
+        self.announced_pid = driver.get_server_pid()  # A pooler makes this one up.
         self._driver = driver
         self._statement_sent_at: float | None = None
+
+    @classmethod
+    async def open_bare(cls, address: Address) -> "Connection":
+        """With none of our settings."""
+        return cls(await _connect(address))
 
     @classmethod
     async def open(
         cls, address: Address, settings: Mapping[str, str], seconds: float = CONNECT_SECONDS
     ) -> "Connection":
         async with deadline(address.connect_seconds or seconds):
-            connection = cls(await _connect(address))
+            connection = await cls.open_bare(address)
             try:
                 await connection._configure({**_SETTINGS, **settings})
             except BaseException:
@@ -93,6 +101,11 @@ class Connection:
     @property
     def closed(self) -> bool:
         return self._driver.is_closed()
+
+    async def stop_and_close(self) -> None:
+        """After a cancelled statement: lets the driver tell the server, which would otherwise finish it."""
+        with suppress(*_FAILURES):
+            await self._driver.close(timeout=_STOP_SECONDS)
 
     def close(self) -> None:
         """Does not wait. A statement that is running fails."""

@@ -4,20 +4,21 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from typing import Self
 
 from feedback_core.model.errors import StorageError
 from feedback_core.model.locations import check_url, printable
-from feedback_core.store.backends.postgres.connection import Connection, Deadlock, deadline
+from feedback_core.store.backends.postgres.connection import WAKE_SECONDS, Connection, Deadlock, deadline
 from feedback_core.store.backends.postgres.pool import Pool
+from feedback_core.store.backends.postgres.pooler import refuse_shared_sessions
 from feedback_core.store.backends.postgres.sql import PostgresSql
-from feedback_core.store.backends.postgres.url import read_url
+from feedback_core.store.backends.postgres.url import Address, read_url
 from feedback_core.store.backends.postgres.watch import Watch
 from feedback_core.store.database import Args, Database, Sql, T, Work, WriteSql, WriteWork
 
 WAIT_SECONDS = 15  # For a lock, a commit or a quick read.
 WRITE_SECONDS = 60
 SLOW_READ_SECONDS = 120
-_WAKE_SECONDS = 15  # For the first connection: a hosted server may be asleep.
 
 _LIMITS = {
     "lock_timeout": f"{WAIT_SECONDS}s",
@@ -34,14 +35,20 @@ _LOCK_FOR_SET_UP = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'FdGw')})"
 
 
 class PostgresDatabase(Database):
-    def __init__(self, url: str) -> None:
-        check_url(url)
-        self.name, address = printable(url), read_url(url)
+    def __init__(self, name: str, address: Address) -> None:
+        self.name = name
         connect = partial(Connection.open, address, _LIMITS)
         self._writer, self._quick, self._slow = Pool(connect, 1), Pool(connect, 4), Pool(connect, 2)
-        self._untimed = Pool(partial(Connection.open, address, _NO_LIMITS, _WAKE_SECONDS), 2)
+        self._untimed = Pool(partial(Connection.open, address, _NO_LIMITS, WAKE_SECONDS), 2)
         self._pools = self._writer, self._quick, self._slow, self._untimed
         self._watch = Watch(address, self._pools)
+
+    @classmethod
+    async def open(cls, url: str) -> Self:
+        check_url(url)
+        address = read_url(url)
+        await refuse_shared_sessions(address)
+        return cls(printable(url), address)
 
     async def write(self, work: WriteWork[*Args, T], *args: *Args) -> T:
         begin = f"{_BEGIN_WRITE}; {_LOCK_FOR_WRITE}; {self._watch.notify}"
@@ -59,8 +66,15 @@ class PostgresDatabase(Database):
                 return await work(sql, *args)
 
     async def read(self, work: Work[*Args, T], *args: *Args, slow: bool = False) -> T:
-        pool, seconds = (self._slow, SLOW_READ_SECONDS) if slow else (self._quick, WAIT_SECONDS)
-        return await _transact(pool, _BEGIN_READ, seconds, work, *args)
+        if not slow:
+            return await _transact(self._quick, _BEGIN_READ, WAIT_SECONDS, work, *args)
+        async with deadline(SLOW_READ_SECONDS), self._slow.lend() as connection:
+            try:
+                async with _transaction(connection, _BEGIN_READ) as sql:
+                    return await work(sql, *args)
+            except asyncio.CancelledError:
+                await connection.stop_and_close()
+                raise
 
     async def look_up(self, work: Work[*Args, T], *args: *Args) -> T:
         async with deadline(WAIT_SECONDS), self._quick.lend() as connection:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from feedback_core.model.errors import StoreUnusable
+from feedback_core.model.paging import PAGE_BYTES
 from feedback_core.store.backends.postgres.connection import SCHEMA, Connection
 from feedback_core.store.database import Bulk, Columns, PageFiller, Values, WriteSql
 
-_ROWS_PER_FETCH = 64
+_FETCH_GROWTH, _MAX_FETCH_ROWS = 8, 256
 _SCRIPT_TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"'}
 _TYPE_NAMES = {int: "bigint", bytes: "bytea", str: "text"}
 _TYPES = {name: kind for kind, name in _TYPE_NAMES.items()}
@@ -35,12 +36,16 @@ class PostgresSql(WriteSql):
         page = PageFiller(limit)
         with self._connection.running_statement() as driver:
             cursor = await driver.cursor(_numbered(f"{query} LIMIT ?"), *params, limit + 1)
+            count = 2  # One to keep, and one to learn that there are more.
             while True:
-                rows = await cursor.fetch(_ROWS_PER_FETCH)
+                rows = await cursor.fetch(count)
                 if not all(map(page.take, rows)):
                     return page.rows, True
-                if len(rows) < _ROWS_PER_FETCH:
+                if len(rows) < count:
                     return page.rows, False
+                # As many as would fill the page if they are like those so far, but later ones may be larger.
+                room = max(PAGE_BYTES - page.size, 0) * len(page.rows) // page.size
+                count = min(room + 2, _FETCH_GROWTH * count, _MAX_FETCH_ROWS)
 
     async def fetch_bulk(self, columns: Columns, rows: Sequence[Values], statement: str) -> list[Values]:
         if not rows:

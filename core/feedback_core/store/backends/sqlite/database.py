@@ -13,13 +13,15 @@ import apsw
 
 from feedback_core.model.errors import StorageError
 from feedback_core.store.backends.sqlite.files import LOCK_WAIT_SECONDS, StoreFiles
+from feedback_core.store.backends.sqlite.slow_reads import SlowReads
 from feedback_core.store.backends.sqlite.sql import SqliteSql
-from feedback_core.store.backends.sqlite.threads import ConnectionThreads, as_storage_errors
+from feedback_core.store.backends.sqlite.threads import WRITER_WAIT_MS, ConnectionThreads, as_storage_errors
 from feedback_core.store.database import Args, Columns, Database, Sql, T, Values, Work, WriteWork
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05  # SQLite cannot notify us of another process's commit.
+_LONGEST_SCRUB_MS = 400
 
 
 class SqliteDatabase(Database):
@@ -29,7 +31,7 @@ class SqliteDatabase(Database):
         self._is_backup = is_backup
         self._writer = ConnectionThreads(files, "write", writes=True)
         self._quick = ConnectionThreads(files, "read", count=2)
-        self._slow = ConnectionThreads(files, "review", count=2)
+        self._slow = SlowReads(files)
         self._watcher = ConnectionThreads(files, "watch")
         self._data_version: int | None = None
         self._closing = threading.Event()
@@ -99,12 +101,14 @@ class SqliteDatabase(Database):
 
     async def scrub(self) -> None:
         """Empties the write-ahead log, which holds earlier versions of pages."""
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        # Each try is brief, so that other writes pass in between.
-        while await self._writer.run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]):
-            if time.monotonic() > deadline:
-                raise StorageError("erased, but a long read such as an export still holds the old pages")
-            await asyncio.sleep(POLL_SECONDS)
+        async with self._slow.paused():
+            deadline, wait_ms = time.monotonic() + LOCK_WAIT_SECONDS, WRITER_WAIT_MS
+            # A try holds up other writes, so it is brief unless readers of other processes need it longer.
+            while not await self._writer.run(_empty_log, wait_ms):
+                if time.monotonic() > deadline:
+                    raise StorageError("erased, but a long read such as an export still holds the old pages")
+                wait_ms = min(2 * wait_ms, _LONGEST_SCRUB_MS)
+                await asyncio.sleep(POLL_SECONDS)
 
     async def compact(self, text_tables: Sequence[str]) -> None:
         def rebuild(connection: apsw.Connection) -> None:
@@ -117,7 +121,7 @@ class SqliteDatabase(Database):
 
     async def close(self) -> None:
         self._closing.set()
-        for readers in (self._watcher, self._slow, self._quick):
+        for readers in (self._watcher, self._slow.threads, self._quick):
             await readers.close()
         await self._writer.close(interrupt=False)
         await asyncio.to_thread(self._files.close, seal=self._is_backup)
@@ -133,6 +137,15 @@ def _when_unlocked(connection: apsw.Connection, statement: str) -> None:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.001)
+
+
+def _empty_log(connection: apsw.Connection, wait_ms: int) -> bool:
+    connection.set_busy_timeout(wait_ms)
+    try:
+        is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+        return not is_busy
+    finally:
+        connection.set_busy_timeout(WRITER_WAIT_MS)
 
 
 def _try_to_begin(connection: apsw.Connection) -> bool:

@@ -12,15 +12,16 @@ from feedback_core.model.errors import StorageError
 from feedback_core.store.backends.sqlite.files import StoreFiles
 from feedback_core.store.database import Args, T
 
-_WRITER_SETTINGS = """
+# SQLite's own waits for the write lock grow so long that a busy import would starve us. We retry instead.
+WRITER_WAIT_MS = 3
+_WRITER_SETTINGS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA secure_delete = ON;
     PRAGMA journal_size_limit = 67108864;
     -- One commit of an import changes more pages than the defaults hold.
     PRAGMA cache_size = -8000;
     PRAGMA wal_autocheckpoint = 15000;
-    -- SQLite's own waits for the write lock grow so long that a busy import would starve us. We retry.
-    PRAGMA busy_timeout = 3;
+    PRAGMA busy_timeout = {WRITER_WAIT_MS};
 """
 
 
