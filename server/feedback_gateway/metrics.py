@@ -1,5 +1,7 @@
 """What `/metrics` reports. No label holds anything that a caller chose."""
 
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -34,10 +36,15 @@ class Metrics:
         self._responses = Counter(
             "feedback_gateway_http_responses", "Answers to HTTP requests", ["status"], registry=registry
         )
+        self._series = cache(self._find_series)  # Looking labels up costs more than counting.
 
     def count_response(self, status: int) -> None:
         self._responses.labels(status).inc()
 
     def count_call(self, method: str, outcome: str, seconds: float) -> None:
-        self._calls.labels(method, outcome).inc()
-        self._latency.labels(method).observe(seconds)
+        calls, latency = self._series(method, outcome)
+        calls.inc()
+        latency.observe(seconds)
+
+    def _find_series(self, method: str, outcome: str) -> tuple[Counter, Histogram]:
+        return self._calls.labels(method, outcome), self._latency.labels(method)

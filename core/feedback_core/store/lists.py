@@ -12,7 +12,7 @@ from feedback_core.store.table import IDS
 from feedback_core.store.tables.feedback import owner_of
 from feedback_core.store.tables.head import read_head
 from feedback_core.store.tables.sessions import is_open_to
-from feedback_core.store.writer import resolve
+from feedback_core.store.writer import gather_arrivals, resolve
 
 _CACHE_BYTES = 8 * 1024 * 1024
 _ENTRY_OVERHEAD = 400
@@ -54,6 +54,7 @@ class ItemLists:
     async def _run(self) -> None:
         try:
             while self._waiting:
+                await gather_arrivals(self._waiting)
                 waiting, self._waiting = self._waiting, {}
                 await self._answer(waiting)
         finally:

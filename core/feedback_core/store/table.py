@@ -1,11 +1,11 @@
 """How a table is described: by one row class, from which its columns and statements follow."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 from types import NoneType
 from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
-from feedback_core.store.database import Bulk, Columns, WriteSql, insertion
+from feedback_core.store.database import Bulk, Columns, Values, WriteSql, insertion
 
 R = TypeVar("R")
 
@@ -40,7 +40,9 @@ class Table(Generic[R]):
     ) -> None:
         self.name, self.key, self.holds_text = name, key, holds_text
         self.columns = columns_of(row)
-        self._values = attrgetter(*self.columns.names)
+        self._values: Callable[[Any], Values] = (
+            tuple if issubclass(row, tuple) else attrgetter(*self.columns.names)
+        )
         updates = ", ".join(
             f"{column} = excluded.{column}"
             for column in self.columns.names

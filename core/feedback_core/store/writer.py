@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sized
 from typing import Any, NamedTuple
 
 from feedback_core.model.errors import FeedbackError, StorageError
@@ -56,24 +56,10 @@ class Writer:
     async def _run(self) -> None:
         try:
             while self._queue:
-                await self._gather_arrivals()
+                await gather_arrivals(self._queue)
                 await self._commit(self._next_writes())
         finally:
             self._running = None
-
-    async def _gather_arrivals(self) -> None:
-        """Lets the event loop turn while the queue is still growing. It never waits for the clock.
-
-        A commit costs much the same for one write as for many. And on SQLite, one that is made while the
-        loop is busy has to win the GIL from it at every row.
-        """
-        quiet = 0
-        for _ in range(_MAX_PASSES):
-            before = len(self._queue)
-            await asyncio.sleep(0)
-            quiet = quiet + 1 if len(self._queue) == before else 0
-            if quiet == _QUIET_PASSES:
-                return
 
     def _next_writes(self) -> list[_Write]:
         writes: list[_Write] = []
@@ -113,6 +99,21 @@ class Writer:
         if self.before_commit and batch.log.changes:
             await self.before_commit(sql)
         return batch, outcomes
+
+
+async def gather_arrivals(queue: Sized) -> None:
+    """Lets the event loop turn while the queue is still growing. It never waits for the clock.
+
+    A transaction costs much the same for one caller as for many. And on SQLite, one that runs while the
+    loop is busy has to win the GIL from it at every row.
+    """
+    quiet = 0
+    for _ in range(_MAX_PASSES):
+        before = len(queue)
+        await asyncio.sleep(0)
+        quiet = quiet + 1 if len(queue) == before else 0
+        if quiet == _QUIET_PASSES:
+            return
 
 
 def resolve(future: asyncio.Future[Any], outcome: object) -> None:

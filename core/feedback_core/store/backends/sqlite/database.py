@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05  # SQLite cannot notify us of another process's commit.
 _LONGEST_SCRUB_MS = 400
+_SORT_ON_DISK = "PRAGMA temp_store = FILE"  # For work on a whole store.
 
 
 class SqliteDatabase(Database):
@@ -56,7 +57,7 @@ class SqliteDatabase(Database):
         try:
             # Look before switching to WAL, which would change another program's file.
             await self.read(lambda sql: sql.stored_format())
-            await thread.run(_when_unlocked, "PRAGMA journal_mode = WAL")
+            await thread.run(_when_unlocked, f"{_SORT_ON_DISK}; PRAGMA journal_mode = WAL")
             await thread.run(lambda _: self._files.start_guarding())
             while not await thread.run(_try_to_begin):
                 logger.warning("waiting for a process that holds the store's lock, perhaps to migrate it")
@@ -114,7 +115,11 @@ class SqliteDatabase(Database):
         def rebuild(connection: apsw.Connection) -> None:
             for table in text_tables:
                 _when_unlocked(connection, f"DELETE FROM {table} WHERE session_id IS NULL")
-            _when_unlocked(connection, "VACUUM")
+            connection.execute(_SORT_ON_DISK)
+            try:
+                _when_unlocked(connection, "VACUUM")
+            finally:
+                connection.execute("PRAGMA temp_store = MEMORY")
 
         await self._writer.run(rebuild)
         await self.scrub()

@@ -17,6 +17,8 @@ WRITER_WAIT_MS = 3
 _WRITER_SETTINGS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA secure_delete = ON;
+    -- Or a statement with many rows would write the pages that it changes to a temporary file as well.
+    PRAGMA temp_store = MEMORY;
     PRAGMA journal_size_limit = 67108864;
     -- One commit of an import changes more pages than the defaults hold.
     PRAGMA cache_size = -8000;
