@@ -15,13 +15,15 @@ ROUNDS, SECONDS = 5, 2
 
 
 async def compare(*loads):
-    """For each (server, script), its calls a second and CPU microseconds a call: medians of turns taken."""
-    crowds = [
-        (server, await connect_many(server.port, CALLERS), [Caller(script(f"s{n}")) for n in range(CALLERS)])
-        for server, script in loads
-    ]
+    """For each load, its calls a second and CPU microseconds a call: medians of turns taken."""
+    crowds = [await _crowd(*load) for load in loads]
     rounds = [[await _round(*crowd) for crowd in crowds] for _ in range(1 + ROUNDS)][1:]
     return [tuple(map(median, zip(*results, strict=True))) for results in zip(*rounds, strict=True)]
+
+
+async def _crowd(server, script, kind=Socket):
+    sockets = await connect_many(server.port, CALLERS, kind=kind)
+    return server, sockets, [Caller(script(f"s{n}")) for n in range(CALLERS)]
 
 
 async def _round(server, sockets, callers):
@@ -30,11 +32,11 @@ async def _round(server, sockets, callers):
     return calls / (time.perf_counter() - began), (server.cpu_seconds - cpu) / calls * 1e6
 
 
-async def fill(gateway):
+async def fill(gateway, rated_from=2):
     socket = await Socket.connect(gateway.port)
     for n in range(CALLERS):
         await socket.call("session.append", sessionId=f"s{n}", messages=turns(ITEMS))
-        for turn in range(2, ITEMS + 1):
+        for turn in range(rated_from, ITEMS + 1):
             await socket.call(
                 "messageFeedback.put", **vote(f"s{n}", f"a{turn}", note="Short and to the point.")
             )
@@ -58,8 +60,8 @@ async def calls():
             (echo, lambda session_id: repeating(next(put(session_id)))),
             (plain, put),
         )
-    yield Line("List of 10 items, server CPU a call", "µs", list_cpu, echo_cpu, "bare echo", at_most(6))
-    yield Line("Durable put, server CPU a call", "µs", put_cpu, echo_cpu, "bare echo", at_most(12))
+    yield Line("List of 10 items, server CPU a call", "µs", list_cpu, echo_cpu, "bare echo", at_most(3.5))
+    yield Line("Durable put, server CPU a call", "µs", put_cpu, echo_cpu, "bare echo", at_most(6))
     yield Line("Durable puts on SQLite", "/s", puts, plain_puts, "plain gateway", at_least(3))
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from contextlib import ExitStack, asynccontextmanager
+from itertools import chain
 from statistics import median, quantiles
 
 import orjson
@@ -160,7 +161,7 @@ async def _tell(publisher, audience, count):
         return await told - began
 
 
-async def _deliveries_a_second(publisher, audience):
+async def deliveries_a_second(publisher, audience):
     audience.keep_alive()
     bursts, began = 0, time.perf_counter()
     while time.perf_counter() < began + SECONDS:
@@ -169,14 +170,19 @@ async def _deliveries_a_second(publisher, audience):
     return bursts * BURST * SUBSCRIBERS / (time.perf_counter() - began)
 
 
-async def _delays(publisher, audience):
+async def delays(publisher, audience):
     audience.keep_alive()
     await asyncio.sleep(0.2)
-    delays = []
+    seconds = []
     for _ in range(LATENCY_SAMPLES):
-        delays.append(await _tell(publisher, audience, 1))
-        await asyncio.sleep(1 / PUTS_A_SECOND - delays[-1])
-    return delays
+        seconds.append(await _tell(publisher, audience, 1))
+        await asyncio.sleep(1 / PUTS_A_SECOND - seconds[-1])
+    return seconds
+
+
+def p99s_ms(rounds):
+    """Of each stage, given each round's `delays` of all stages."""
+    return [quantiles(chain(*parts), n=100)[-1] * 1000 for parts in zip(*rounds, strict=True)]
 
 
 async def fanout():
@@ -186,7 +192,7 @@ async def fanout():
     if (servers.PEERS / "node_modules/rpc-websockets").exists():
         peers["rpc-websockets"] = _rpc_websockets
     async with _stages(*peers.values()) as stages:
-        rounds = [[await _deliveries_a_second(*stage) for stage in stages] for _ in range(1 + ROUNDS)][1:]
+        rounds = [[await deliveries_a_second(*stage) for stage in stages] for _ in range(1 + ROUNDS)][1:]
     ours, *theirs = map(median, zip(*rounds, strict=True))
     for name, rate in zip(peers, theirs, strict=True):
         target = at_least(5) if peers[name] is _broadcast else None
@@ -195,9 +201,6 @@ async def fanout():
 
 async def latency():
     async with _stages(_broadcast) as stages:
-        rounds = [[await _delays(*stage) for stage in stages] for _ in range(ROUNDS)]
-    ours, theirs = (
-        quantiles([delay for part in parts for delay in part], n=100)[-1] * 1000
-        for parts in zip(*rounds, strict=True)
-    )
+        rounds = [[await delays(*stage) for stage in stages] for _ in range(ROUNDS)]
+    ours, theirs = p99s_ms(rounds)
     yield Line("Put to last of 1,000 subscribers, p99", "ms", ours, theirs, "`broadcast()`", at_most(2))

@@ -23,8 +23,8 @@ def frame(payload, first_byte=0x81):
     return struct.pack("!BBQI", first_byte, 0xFF, size, 0) + payload
 
 
-def request(method, params):
-    return frame(orjson.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+def request(method, params, wrap=frame):
+    return wrap(orjson.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
 
 
 def value_of(reply):
@@ -78,9 +78,9 @@ class Socket(asyncio.Protocol):
         self._buffer = data[at:]
 
 
-async def connect_many(port, count, greet=None):
+async def connect_many(port, count, greet=None, kind=Socket):
     async def connect(number):
-        socket = await Socket.connect(port)
+        socket = await kind.connect(port)
         if greet:
             await greet(socket, number)
         return socket
@@ -121,13 +121,15 @@ class Caller:
         self.script, self.pending = script, next(script)
 
 
-def putting(session_id, message_id, note="The second paragraph contradicts the first.", **fields):
+def putting(session_id, message_id, note="The second paragraph contradicts the first.", wrap=frame, **fields):
     """Flips one thumb for ever, so that every put is a change."""
     version = None
     while True:
         for rating in ("positive", "negative"):
             target = {"sessionId": session_id, "messageId": message_id, "ifVersion": version}
-            reply = yield request("messageFeedback.put", target | {"rating": rating, "note": note} | fields)
+            reply = yield request(
+                "messageFeedback.put", target | {"rating": rating, "note": note} | fields, wrap
+            )
             version = value_of(reply)["version"]
 
 

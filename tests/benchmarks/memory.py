@@ -11,6 +11,7 @@ from tests.benchmarks import servers
 from tests.benchmarks.load import Socket, connect_many, request, value_of
 from tests.benchmarks.report import Line, at_most
 from tests.support import turns
+from tests.support.processes import COMMAND
 from tests.support.wire import vote
 
 CONNECTIONS = 10_000
@@ -18,18 +19,23 @@ SOAK_SECONDS, VISITORS = 600, 50
 MIB = 2**20
 
 
-async def idle():
+async def idle_kib(command=COMMAND):
     async def subscribe(socket, number):
         await socket.call("session.subscribe", sessionId=f"s{number}")
 
-    with servers.gateway() as gateway:
+    with servers.gateway(command=command) as gateway:
         backend = await Socket.connect(gateway.port)
         for number in range(CONNECTIONS):
             await backend.call("session.append", sessionId=f"s{number}", messages=[])
         before = gateway.resident_bytes
         sockets = await connect_many(gateway.port, CONNECTIONS, subscribe)
-        each = (gateway.resident_bytes - before) / len(sockets) / 1024
-    yield Line("Memory for each of 10,000 idle subscribers", "KiB", each, target=at_most(16, " KiB"))
+        return (gateway.resident_bytes - before) / len(sockets) / 1024
+
+
+async def idle():
+    yield Line(
+        "Memory for each of 10,000 idle subscribers", "KiB", await idle_kib(), target=at_most(16, " KiB")
+    )
 
 
 async def _visit(port, number):

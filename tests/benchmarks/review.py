@@ -1,5 +1,6 @@
-"""Queries, stats and exports on 1,000,000 items, beside the same on 10,000."""
+"""Queries, stats and exports on 1,000,000 items, beside the same on fewer."""
 
+import asyncio
 import io
 import random
 from statistics import median
@@ -11,7 +12,7 @@ from feedback_core import CATEGORIES, FeedbackService
 from feedback_core.model.values import DAY_MS
 from feedback_core.store import batch
 from tests.benchmarks import servers
-from tests.benchmarks.load import Caller, Socket, request, time_calls, value_of
+from tests.benchmarks.load import Caller, Socket, putting, request, time_calls, value_of
 from tests.benchmarks.report import Line, at_most
 from tests.benchmarks.sizes import run_command
 from tests.support import said
@@ -30,10 +31,22 @@ FILTERS = [
     {"model": "unknown", "rating": "positive", "category": "other"},
     *({name: value} for name, value in RARE.items()),
 ]
+# Each of these has only the store's oldest items, which is the worst case for a page of the newest.
+OLDEST = {
+    "the inbox": {"rating": "negative", "status": "open"},
+    "a user": {"userId": "early"},
+    "a metadata value": {"metadata": {"prompt": "v0"}},
+}
+WHOLE_STORE = {
+    "`compare` of two models": ("compare", {"by": "model", "a": "model-1", "b": "model-2"}),
+    "`compare` of two prompts": ("compare", {"by": "metadata.prompt", "a": "v1", "b": "v2"}),
+    "`search` that finds nothing": ("query", {"search": "zebra"}),
+    "Grouping by metadata": ("stats", {"groupBy": "metadata.prompt"}),
+}
 
 
-def _conversation(number):
-    """Five questions, each with two rated answers."""
+def conversation(number, plain=False):
+    """Five questions, each with two rated answers. A `plain` one has no user, metadata or review."""
     chance, messages = random.Random(number), []
     model = "rare" if number % 50 == 0 else f"model-{number % 7}"
     for n in range(10):
@@ -42,17 +55,23 @@ def _conversation(number):
             feedback |= {"category": chance.choice(CATEGORIES), "note": f"Note {n} on {number}"}
         messages += [said(f"u{n // 2}", f"Question {n // 2} of {number}?")]
         messages += [said(f"a{number}-{n}", f"Answer {n} to {number}. " * 5, model=model, feedback=feedback)]
-    return orjson.dumps({"id": f"s{number}", "messages": messages}).decode()
+        if not plain and number >= 100 and feedback["rating"] == "negative":
+            messages[-1]["review"] = {"status": "resolved"}
+    context = {
+        "userId": "early" if number < 20 else f"user-{number // 20}",
+        "metadata": {"prompt": "v0" if number < 100 else f"v{1 + number % 3}", "traceId": f"{number:032x}"},
+    }
+    return orjson.dumps({"id": f"s{number}", "messages": messages} | ({} if plain else context)).decode()
 
 
 async def _build(store, items):
     a_day = items // 10 // DAYS
     async with FeedbackService(store, max_note_bytes=8192) as service:
         for day in range(DAYS):
-            text = "\n".join(map(_conversation, range(day * a_day, (day + 1) * a_day)))
+            text = "\n".join(map(conversation, range(day * a_day, (day + 1) * a_day)))
             with patch.object(batch, "now_ms", lambda day=day: (FIRST_DAY + day) * DAY_MS):
                 async for record in service.import_file(io.StringIO(text)):
-                    assert record.ratings == 10, record
+                    assert record.ratings >= 10, record
 
 
 def _asking(method, params):
@@ -60,30 +79,62 @@ def _asking(method, params):
         value_of((yield request(method, params)))
 
 
-async def _medians_ms(sockets, method, params):
+async def medians_ms(sockets, method, params):
     caller = Caller(_asking(f"messageFeedback.{method}", params))
     rounds = [[median(await time_calls(socket, caller, 10)) for socket in sockets] for _ in range(5)]
     return [median(each) * 1000 for each in zip(*rounds, strict=True)]
 
 
+async def _seconds_beside_puts(socket, rater, method, params):
+    """The time of one call, and of each put that another caller made meanwhile."""
+    call = asyncio.create_task(time_calls(socket, Caller(_asking(f"messageFeedback.{method}", params)), 1))
+    puts = []
+    while not call.done():
+        puts += await time_calls(*rater, 1)
+        await asyncio.sleep(0.02)
+    return call.result()[0], puts
+
+
+async def _whole_store(large, medium):
+    with servers.gateway(large) as first, servers.gateway(medium) as second:
+        callers, puts = [], []
+        for each in (first, second):
+            socket, rater = await Socket.connect(each.port), await Socket.connect(each.port)
+            await rater.call("session.append", sessionId="live", messages=[said("a1")])
+            callers.append((socket, (rater, Caller(putting("live", "a1")))))
+        for name, call in WHOLE_STORE.items():
+            rounds = [[await _seconds_beside_puts(*each, *call) for each in callers] for _ in range(3)]
+            puts += [seconds for (_, during), _ in rounds for seconds in during]
+            times = [median(seconds for seconds, _ in each) for each in zip(*rounds, strict=True)]
+            yield Line(f"{name} on them", "s", *times, "100,000 items", at_most(11))
+    yield Line(
+        f"Slowest of {len(puts):,} puts meanwhile", "ms", max(puts) * 1000, median(puts) * 1000, "median"
+    )
+
+
 async def review():
     with servers.scratch() as folder:
-        large, small = folder / "large.db", folder / "small.db"
-        await _build(large, 1_000_000)
-        await _build(small, 10_000)
+        large, medium, small = stores = [folder / f"{name}.db" for name in ("large", "medium", "small")]
+        for store, items in zip(stores, (1_000_000, 100_000, 10_000), strict=True):
+            await _build(store, items)
         with servers.gateway(large) as first, servers.gateway(small) as second:
             sockets = [await Socket.connect(each.port) for each in (first, second)]
-            pages = [await _medians_ms(sockets, "query", filter) for filter in FILTERS]
+            pages = [await medians_ms(sockets, "query", filter) for filter in FILTERS]
+            oldest = {name: await medians_ms(sockets, "query", filter) for name, filter in OLDEST.items()}
             stats = [
-                (await _medians_ms(sockets, "stats", params))[0]
+                (await medians_ms(sockets, "stats", params))[0]
                 for params in ({}, {"groupBy": "model"}, {"model": "model-1"})
             ]
         worst = max(pages, key=lambda times: times[0] / times[1])
         case = f"First page of a query on 1,000,000 items, worst of {len(FILTERS)} filters"
         yield Line(case, "ms", *worst, "10,000 items", at_most(3))
+        for name, times in oldest.items():
+            yield Line(f"First page of {name} on them", "ms", *times, "10,000 items", at_most(3))
         yield Line(
             "Stats on them, unfiltered or by model", "ms", max(stats), pages[0][0], "one page", at_most(10)
         )
+        async for line in _whole_store(large, medium):
+            yield line
         for format in ("jsonl", "dpo"):
             seconds, peak = run_command(
                 "export", "--format", format, "--store", large, "--output", folder / "out"

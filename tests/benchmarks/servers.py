@@ -38,8 +38,8 @@ def scratch():
 
 
 @contextmanager
-def gateway(store=None, *flags):
-    with scratch() as folder, GatewayProcess(store or folder / "feedback.db", *flags) as process:
+def gateway(store=None, *flags, **options):
+    with scratch() as folder, GatewayProcess(store or folder / "feedback.db", *flags, **options) as process:
         yield Server(process.port, process.process.pid)
 
 
@@ -59,7 +59,7 @@ def python_peer(name, *args):
 
 
 def _await_listener(port, process):
-    for _ in range(600):
+    for _ in range(2400):
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 return

@@ -1,5 +1,6 @@
 """Costs that must not grow with the data: calls on a long session, and imports."""
 
+import itertools
 import subprocess
 import time
 from statistics import median
@@ -8,7 +9,7 @@ import orjson
 import psutil
 
 from tests.benchmarks import servers
-from tests.benchmarks.load import Caller, Socket, listing, putting, streaming, time_calls
+from tests.benchmarks.load import Caller, Socket, listing, putting, request, streaming, time_calls, value_of
 from tests.benchmarks.report import Line, at_most
 from tests.support import said, turns
 from tests.support.processes import COMMAND
@@ -45,11 +46,34 @@ async def long_session():
         yield Line(f"{name} on a session of 100,000 messages", "ms", *times, "100 messages", at_most(1.3))
 
 
-def run_command(*args):
+def _adding_turns(prefix, count):
+    """Syncs one more turn onto conversations of `count` messages, a new one each time."""
+    for number in itertools.count():
+        reply = yield request("session.sync", {"sessionId": f"{prefix}{number}", "messages": _chat(count)})
+        assert value_of(reply)["appended"] == 2
+
+
+def _chat(count):
+    return [each | {"content": f"Sentence {each['id']}. " * 20} for each in turns(count // 2)]
+
+
+async def sync():
+    """1,000 is the most that a call takes, so that count includes the new turn."""
+    counts, rounds, calls = (1000, 100), 20, 5
+    with servers.gateway() as gateway:
+        socket = await Socket.connect(gateway.port)
+        for count, number in itertools.product(counts, range(rounds * calls + 1)):
+            await socket.call("session.sync", sessionId=f"{count}-{number}", messages=_chat(count - 2))
+        callers = [(socket, Caller(_adding_turns(f"{count}-", count))) for count in counts]
+        times = await medians_ms(callers, rounds, calls)
+    yield Line("Sync that adds a turn to 1,000 messages", "ms", *times, "100 messages", at_most(11))
+
+
+def run_command(*args, command=COMMAND):
     """Its seconds, and its peak resident memory in bytes."""
     began, peak = time.perf_counter(), 0
     with psutil.Popen(
-        [COMMAND, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [command, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
@@ -58,20 +82,20 @@ def run_command(*args):
     return time.perf_counter() - began, peak
 
 
-def _import(count, with_ids):
+def run_import(count, with_ids, command=COMMAND):
     with servers.scratch() as folder:
         with (folder / "chats.jsonl").open("wb") as file:
             for number in range(count):
                 messages = [said(id, f"Sentence {number} of {id}. " * 10) for id in ("u1", "a1", "u2", "a2")]
                 id = f"chat-{number:06}" if with_ids else None
                 file.write(orjson.dumps({"id": id, "messages": messages, "label": number % 3 > 0}) + b"\n")
-        return run_command("import", file.name, "--store", folder / "feedback.db")
+        return run_command("import", file.name, "--store", folder / "feedback.db", command=command)
 
 
 async def imports():
     """Ids derived from the records are hashes, which land all over each index. So do random UUIDs."""
     for ids, with_ids in (("ascending", True), ("derived", False)):
-        rounds = [(*_import(10_000, with_ids), *_import(100_000, with_ids)) for _ in range(3)]
+        rounds = [(*run_import(10_000, with_ids), *run_import(100_000, with_ids)) for _ in range(3)]
         few_seconds, few_bytes, seconds, peak = map(median, zip(*rounds, strict=True))
         case = f"Import of 100,000 conversations, {ids} ids"
         yield Line(case, "s", seconds, few_seconds, "10,000", at_most(11))

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-import select
+import selectors
 import signal
 import subprocess
 import sys
@@ -39,9 +39,9 @@ def run(*args, env=None, **options):
 class GatewayProcess:
     """`serve`, on a free port that it keeps when it is started again."""
 
-    def __init__(self, store, *flags, env=None):
+    def __init__(self, store, *flags, env=None, command=COMMAND):
         self.store, self.port = str(store), 0
-        self._flags, self._env = flags, environment(**env or {})
+        self._command, self._flags, self._env = command, flags, environment(**env or {})
 
     def __enter__(self):
         self._log = tempfile.TemporaryFile("a+")
@@ -56,11 +56,13 @@ class GatewayProcess:
         self._log.close()
 
     def start(self):
-        args = [COMMAND, "serve", "--store", self.store, "--port", self.port, *self._flags]
+        args = [self._command, "serve", "--store", self.store, "--port", self.port, *self._flags]
         self.process = subprocess.Popen(
             list(map(str, args)), env=self._env, stdout=subprocess.PIPE, stderr=self._log, text=True
         )
-        ready, _, _ = select.select([self.process.stdout], [], [], TIMEOUT)
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.process.stdout, selectors.EVENT_READ)
+            ready = selector.select(TIMEOUT)
         found = ready and re.search(r"wss?://\S+:(\d+)", self.process.stdout.readline())
         if not found:
             self.kill()
