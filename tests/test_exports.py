@@ -36,7 +36,7 @@ FLAGS = {
         tls-key max-frame-bytes max-login-frame-bytes max-batch max-append max-subscriptions max-unsent-bytes
         max-connections rate-limit login-seconds ping-seconds dsh-home dsh-sidecar dsh-url otlp-endpoint
         log-format log-level negative-category positive-category request-seconds auth-jwks-url auth-issuer
-        auth-audience reviewer webhook webhook-secret webhook-on webhook-delay public-url
+        auth-audience reviewer webhook webhook-secret webhook-on webhook-delay public-url query-seconds
     """,
     "import": "store max-note-bytes dry-run",
     "export": """

@@ -20,6 +20,7 @@ SCHEMA = "feedback_gateway"
 CONNECT_SECONDS = 3.0
 WAKE_SECONDS = 15  # For the first connection: a hosted server may be asleep.
 OLDEST_SERVER = 14
+PLAN_SECONDS = 1.0
 _STOP_SECONDS = 1.0
 
 _FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
@@ -28,7 +29,8 @@ _SETTINGS = {
     "search_path": SCHEMA,
     # Keeps a firewall from forgetting an idle link, and frees the backends of a machine that has vanished.
     "tcp_keepalives_idle": "60",
-    # Every query is written for an index. A plan cached while a table was small must not scan it later.
+    # Every query is written for an index, and names its tables in the order in which to join them.
+    "join_collapse_limit": "1",
     "enable_seqscan": "off",
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
@@ -49,6 +51,7 @@ class Connection:
         self.announced_pid = driver.get_server_pid()  # A pooler makes this one up.
         self._driver = driver
         self._statement_sent_at: float | None = None
+        self._plans_since = time.monotonic()
 
     @classmethod
     async def open_bare(cls, address: Address) -> "Connection":
@@ -76,6 +79,13 @@ class Connection:
             assignments = "".join(f"SET {name} = '{value}';" for name, value in settings.items())
             await driver.execute(assignments + _COMMIT_DURABLY)
             self.pid = await driver.fetchval("SELECT pg_backend_pid()")
+
+    async def drop_old_plans(self) -> None:
+        """A plan made for a small table may read all of it, and the server keeps it while the table grows."""
+        if time.monotonic() - self._plans_since >= PLAN_SECONDS:
+            self._plans_since = time.monotonic()
+            with self.running_statement() as driver:
+                await driver.execute("DISCARD PLANS")
 
     @contextmanager
     def running_statement(self) -> Iterator["Driver"]:

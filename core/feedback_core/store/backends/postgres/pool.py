@@ -22,6 +22,7 @@ class Pool:
             connection = await self._take()
             self.busy.add(connection)
             try:
+                await connection.drop_old_plans()
                 yield connection
             except BaseException as error:
                 # It may be in the middle of a statement, or lead to a server that is no longer the primary.

@@ -1,0 +1,51 @@
+"""Calls go on using their indexes when a new store grows faster than the server renews its statistics."""
+
+import io
+import json
+
+from feedback_core import Filter
+from feedback_core.store.backends.postgres import connection
+from tests.support import eventually, said, turns
+from tests.support.postgres import PostgresServer
+
+ITEMS = 3000
+OTHERS = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'feedback-gateway'"
+# Not `changes` and `sessions`, of which the feed rightly reads every new row.
+ROWS_READ = """SELECT sum(idx_tup_read) FROM pg_stat_user_indexes
+               WHERE relname IN ('messages', 'feedback', 'feedback_metadata')"""
+
+
+async def use(service, session_id):
+    await service.sync(session_id, turns(1), user_id=session_id, metadata={"prompt": "v1"})
+    await service.put(session_id, "a1", "negative", if_version="*")
+    await service.put_review(session_id, "a1", "resolved", if_version="*")
+    await service.list(session_id)
+    await service.query(Filter(user_id=session_id))
+    await service.delete(session_id, "a1", if_version="*")
+
+
+def rated_conversations():
+    answer = said("a1", feedback={"rating": "positive"})
+    records = ({"id": f"s{n}", "messages": [answer], "metadata": {"prompt": "v2"}} for n in range(ITEMS))
+    return io.StringIO("\n".join(map(json.dumps, records)))
+
+
+async def test_no_call_reads_the_whole_of_a_table_that_has_grown(postgres, open_service, monkeypatch):
+    monkeypatch.setattr(connection, "PLAN_SECONDS", 0)
+    with PostgresServer(autovacuum="off") as server:
+        store = server.new_database()
+        service = await open_service(store)
+        for number in range(8):  # The server keeps a statement's plan from its sixth use on.
+            await use(service, f"early-{number}")
+        connections = int(server.sql(OTHERS))
+
+        importer = await open_service(store)
+        assert len([record async for record in importer.import_file(rated_conversations())]) == ITEMS
+        await importer.close()
+        await eventually(lambda: int(server.sql(OTHERS)) <= connections)  # Each reports as it ends.
+        server.sql("SELECT pg_stat_reset()", store)
+
+        await use(service, "late")
+        await service.close()
+        await eventually(lambda: server.sql(OTHERS) == "0" and server.sql(ROWS_READ, store) != "0")
+        assert int(server.sql(ROWS_READ, store)) < ITEMS
