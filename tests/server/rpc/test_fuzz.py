@@ -48,6 +48,7 @@ VALID = {
     "auth.login": {"token": "a.b.c"},
     "gateway.info": {},
     "rpc.discover": {},
+    "markdown.parse": {"text": "# x"},
     "messageFeedback.list": {"sessionId": "s"},
     "messageFeedback.put": vote(note="x", category="other", rater="x"),
     "messageFeedback.delete": {"sessionId": "s", "messageId": "a1", "ifVersion": None},

@@ -112,4 +112,6 @@ async def test_a_thumb_never_gets_the_metadata_of_the_answer_that_replaced_its_o
     collector.start()
     await sent(service)
     evaluations = collector.named("gen_ai.evaluation.result")
-    assert [each.attributes.get("feedback_gateway.metadata.v") for each in evaluations] == [None, "old"]
+    first, kept = (each.attributes.get("feedback_gateway.metadata.v") for each in evaluations)
+    assert first in (None, "old")  # The sender may have read it before the rewrite.
+    assert kept == "old"
