@@ -33,10 +33,10 @@ def pytest_runtest_makereport(item, call):
 
 @pytest.fixture(scope="session")
 def postgres():
-    """A server that tests share. Don't stop it."""
+    """A server that tests share. Don't stop it. Its hundreds of databases need never reach the disk."""
     if not find_binaries():
         pytest.skip("PostgreSQL's initdb is not installed")
-    with PostgresServer() as server:
+    with PostgresServer(fsync="off") as server:
         yield server
 
 

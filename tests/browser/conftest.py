@@ -1,9 +1,12 @@
+import shutil
 from contextlib import AsyncExitStack
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
+from feedback_core import FeedbackService
+from feedback_gateway.demo import load_demo
 from tests.browser.chromium import CHROMIUM, async_fixture, http_url, launch
 from tests.browser.desk.views import Desk
 from tests.browser.relay import Relay
@@ -48,9 +51,19 @@ def site():
         yield site
 
 
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def demo_file(tmp_path_factory):
+    """Copying it is much quicker than `--demo`."""
+    file = tmp_path_factory.mktemp("demo") / "demo.db"
+    async with FeedbackService(file, max_note_bytes=8192) as service:
+        await load_demo(service)
+    return file
+
+
 @pytest.fixture
-def gateway(spawn, site, flags):
-    return spawn("--demo", "--allow-origin", site.url, *flags)
+def gateway(spawn, site, flags, demo_file, store):
+    shutil.copy(demo_file, store)
+    return spawn("--allow-origin", site.url, *flags)
 
 
 @pytest.fixture
