@@ -11,6 +11,7 @@ from feedback_core import FeedbackService
 from feedback_gateway.client import Client
 from feedback_gateway.server import Gateway, Settings
 from tests.support import TIMEOUT
+from tests.support.marks import slow
 from tests.support.postgres import PostgresServer, find_binaries
 from tests.support.processes import GatewayProcess
 from tests.support.wire import Wire
@@ -20,6 +21,11 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_itemcollected(item):
+    if "chromium" in item.fixturenames:
+        item.add_marker(slow)
 
 
 def pytest_runtest_makereport(item, call):

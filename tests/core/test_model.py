@@ -9,7 +9,7 @@ from hypothesis.stateful import invariant, precondition, rule, run_state_machine
 from feedback_core import Filter
 from tests.core.machine import ServiceMachine
 from tests.support import turns
-from tests.support.marks import both_stores
+from tests.support.marks import both_stores, slow
 
 SESSIONS = st.sampled_from(["first", "first", "second", "third"])
 MESSAGES = st.sampled_from(["a1", "a1", "a2", "a3", "u1"])
@@ -171,6 +171,7 @@ class Feedback(ServiceMachine):
             assert all(group[rating] == counted[group["key"], rating] for group in groups)
 
 
+@slow
 @both_stores
 def test_the_service_agrees_with_a_model(new_store, backend):
     budget = settings(max_examples=12 if backend == "sqlite" else 4, stateful_step_count=60)

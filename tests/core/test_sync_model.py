@@ -15,7 +15,7 @@ from hypothesis.stateful import invariant, precondition, rule, run_state_machine
 
 from feedback_core import Filter
 from tests.core.machine import ServiceMachine
-from tests.support.marks import both_stores
+from tests.support.marks import both_stores, slow
 
 NUMBERS = st.integers(0, 20)  # Each picks one of however many there are.
 
@@ -214,6 +214,7 @@ class Conversations(ServiceMachine):
         assert found == [(id, message.text) for id, message in self.chat.stored.items()]
 
 
+@slow
 @both_stores
 def test_the_service_agrees_with_a_model(new_store, backend):
     budget = settings(max_examples=25 if backend == "sqlite" else 6, stateful_step_count=50)

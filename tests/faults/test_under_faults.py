@@ -8,9 +8,10 @@ from tests.faults.clients import TRACKS
 from tests.faults.history import is_kept_id
 from tests.faults.run import run_with_faults
 from tests.faults.webhook_rules import FINAL_STATUSES
-from tests.support.marks import both_stores
+from tests.support.marks import both_stores, slow
 
 
+@slow
 @both_stores
 async def test_nothing_is_lost_doubled_or_reordered_while_faults_strike(backend, request):
     if backend == "postgres":
