@@ -1,19 +1,19 @@
 """Three gateway processes on one store, and the faults that can befall them."""
 
 import asyncio
+import os
 import resource
 import signal
 import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from tests.support import eventually
+from tests.faults.forked import ForkedGateway
+from tests.support import TIMEOUT, eventually
 from tests.support.postgres import PostgresServer, free_port
-from tests.support.processes import GatewayProcess
 from tests.support.proxy import Proxy
 
 GATEWAYS = 3
-_SHORT_LEASE = {"PYTHONPATH": str(Path(__file__).with_name("short_lease"))}
 
 
 @asynccontextmanager
@@ -31,11 +31,13 @@ class Cluster:
         self._random, self._tally = random, tally
 
     async def start(self, stack, flags):
-        stores = await self._open_stores(stack)
-        self.gateways = [GatewayProcess(store, *flags, env=_SHORT_LEASE) for store in stores]
-        for gateway in self.gateways:
-            gateway.port = free_port()
-            await asyncio.to_thread(stack.enter_context, gateway)
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.gateways = []
+        for number, store in enumerate(await self._open_stores(stack)):
+            gateway = ForkedGateway(store, free_port(), flags, self._folder / f"{number}.log")
+            await asyncio.to_thread(gateway.start, TIMEOUT)
+            stack.callback(gateway.kill)
+            self.gateways.append(gateway)
         self._doors = [await stack.enter_async_context(Proxy(gateway.url)) for gateway in self.gateways]
         self.urls = [door.url for door in self._doors]
 
@@ -51,10 +53,10 @@ class Cluster:
         await self._restart(self.gateways)
 
     async def pause_a_gateway(self):
-        process = self._random.choice(self.gateways).process
-        process.send_signal(signal.SIGSTOP)
+        pid = self._random.choice(self.gateways).process.pid
+        os.kill(pid, signal.SIGSTOP)
         await asyncio.sleep(self._random.uniform(0.05, 0.5))
-        process.send_signal(signal.SIGCONT)
+        os.kill(pid, signal.SIGCONT)
 
     async def cut_client_sockets(self):
         await self._cut(self._doors)
@@ -71,14 +73,14 @@ class Cluster:
 
     async def _restart(self, gateways):
         for gateway in gateways:
-            assert gateway.process.poll() is None, f"a gateway ended by itself:\n{gateway.log}"
+            assert gateway.process.is_alive(), f"a gateway ended by itself:\n{gateway.log}"
             gateway.kill()
-        await asyncio.gather(*(asyncio.to_thread(gateway.start) for gateway in gateways))
+        await asyncio.gather(*(asyncio.to_thread(gateway.start, TIMEOUT) for gateway in gateways))
 
 
 class SqliteCluster(Cluster):
     async def _open_stores(self, stack):
-        self._path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "feedback.db"
+        self._path = self._folder / "feedback.db"
         return [self._path] * GATEWAYS
 
     @property
