@@ -23,7 +23,7 @@ def _serve(args, stdout, log_path):
     lease.LEASE_SECONDS = 0.4
     reader.FIRST_PAUSE_SECONDS = 0.01
     reader.MAX_PAUSE_SECONDS = 0.25
-    os.dup2(stdout.fileno(), 1)
+    sys.stdout = os.fdopen(os.dup(stdout.fileno()), "w")
     os.dup2(os.open(log_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
     sys.argv[1:] = ["serve", *map(str, args)]
     main()
