@@ -81,7 +81,8 @@ class _Roaming:
             with suppress(Unreachable):
                 async with self._connect(self._random.choice(self._urls)) as wire:
                     await self._use(wire)
-            await asyncio.sleep(0.02)
+            # Any faster, and the attempts would starve the proxies, which share this event loop.
+            await asyncio.sleep(self._random.uniform(0.02, 0.5))
 
     def _connect(self, url):
         return connected(url)

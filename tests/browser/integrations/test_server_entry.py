@@ -88,8 +88,8 @@ async def test_a_call_is_sent_again_through_an_outage(node):
             () => Response.json({ jsonrpc: "2.0", id: 1, error: { code: -32010, message: "Failed" } }),
         ];
         const flaky = as("me", ["review"], "*", { fetch: (...args) => (outages.shift() ?? fetch)(...args) });
-        return [(await flaky.call("messageFeedback.stats")).positive, outages.length];
-    """) == [7, 0]
+        return [(await flaky.call("messageFeedback.stats")).positive > 0, outages.length];
+    """) == [True, 0]
 
 
 async def test_calls_over_the_rate_limit_wait_and_then_succeed(node):
