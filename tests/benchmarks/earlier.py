@@ -121,10 +121,11 @@ async def migration():
     if not _has_earlier():
         return
     with servers.scratch() as folder:
+        stores = [_earlier_store(folder, items) for items in (100_000, 1_000_000)]
         (few_seconds, _), (seconds, peak) = [
             # Any command migrates its store, and this one has nothing else to do.
-            sizes.run_command("erase", "--session", "absent", "--store", _earlier_store(folder, items))
-            for items in (100_000, 1_000_000)
+            sizes.run_command("erase", "--session", "absent", "--store", store)
+            for store in stores
         ]
     yield Line("Migration of 1,000,000 items", "s", seconds, few_seconds, "100,000", at_most(12))
     yield Line("Its peak memory", "MB", peak / 1e6, target=at_most(250, " MB"))
