@@ -91,10 +91,16 @@ def _earlier_store(folder, items):
     return store
 
 
+def _migrate(store):
+    """Any command migrates its store, and this one has nothing else to do."""
+    return sizes.run_command("erase", "--session", "absent", "--store", store)
+
+
 async def _queries():
     with servers.scratch() as folder:
         theirs = _earlier_store(folder, 100_000)
         ours = shutil.copy(theirs, folder / "migrated.db")
+        _migrate(ours)
         with servers.gateway(ours) as new, servers.gateway(theirs, command=EARLIER) as old:
             sockets = [await Socket.connect(each.port) for each in (new, old)]
             pages = [await review.medians_ms(sockets, "query", filter) for filter in review.FILTERS]
@@ -122,10 +128,6 @@ async def migration():
         return
     with servers.scratch() as folder:
         stores = [_earlier_store(folder, items) for items in (100_000, 1_000_000)]
-        (few_seconds, _), (seconds, peak) = [
-            # Any command migrates its store, and this one has nothing else to do.
-            sizes.run_command("erase", "--session", "absent", "--store", store)
-            for store in stores
-        ]
+        (few_seconds, _), (seconds, peak) = map(_migrate, stores)
     yield Line("Migration of 1,000,000 items", "s", seconds, few_seconds, "100,000", at_most(12))
     yield Line("Its peak memory", "MB", peak / 1e6, target=at_most(250, " MB"))

@@ -1,7 +1,10 @@
-"""Calls go on using their indexes when a new store grows faster than the server renews its statistics."""
+"""Calls use the right indexes, also when a new store grows faster than the server renews its statistics."""
 
+import asyncio
 import io
 import json
+
+import pytest
 
 from feedback_core import Filter
 from feedback_core.store.backends.postgres import connection
@@ -30,6 +33,12 @@ def rated_conversations():
     return io.StringIO("\n".join(map(json.dumps, records)))
 
 
+async def rows_read_when_closed(service, server, store):
+    await service.close()
+    await eventually(lambda: server.sql(OTHERS) == "0" and server.sql(ROWS_READ, store) != "0")
+    return int(server.sql(ROWS_READ, store))
+
+
 async def test_no_call_reads_the_whole_of_a_table_that_has_grown(postgres, open_service, monkeypatch):
     monkeypatch.setattr(connection, "PLAN_SECONDS", 0)
     with PostgresServer(autovacuum="off") as server:
@@ -46,6 +55,28 @@ async def test_no_call_reads_the_whole_of_a_table_that_has_grown(postgres, open_
         server.sql("SELECT pg_stat_reset()", store)
 
         await use(service, "late")
+        assert await rows_read_when_closed(service, server, store) < ITEMS
+
+
+@pytest.mark.parametrize("has_statistics", [False, True])
+@pytest.mark.parametrize(("sessions", "length"), [(1, 1500), (64, 25)])
+async def test_no_call_on_one_message_reads_the_others(
+    postgres, open_service, has_statistics, sessions, length
+):
+    ids, messages = [f"s{number}" for number in range(sessions)], turns(length)
+    with PostgresServer(autovacuum="off") as server:
+        store = server.new_database()
+        service = await open_service(store)
+        for id in ids:
+            for first in range(0, len(messages), 1000):
+                await service.append(id, messages[first : first + 1000])
         await service.close()
-        await eventually(lambda: server.sql(OTHERS) == "0" and server.sql(ROWS_READ, store) != "0")
-        assert int(server.sql(ROWS_READ, store)) < ITEMS
+        await eventually(lambda: server.sql(OTHERS) == "0")
+        server.sql(("ANALYZE; " if has_statistics else "") + "SELECT pg_stat_reset()", store)
+
+        service, last = await open_service(store), f"a{length}"
+        await asyncio.gather(*(service.put(id, last, "negative", if_version="*") for id in ids))
+        await service.put_review("s0", last, "resolved", if_version="*")
+        await service.sync("s0", [*messages[-2:-1], said(last, "Other words")])
+        await service.query(Filter(session_id="s0", search="words"))
+        assert await rows_read_when_closed(service, server, store) < 500

@@ -18,6 +18,7 @@ from feedback_core.operations.filters import (
 from feedback_core.operations.stats import count_items
 from feedback_core.operations.transcripts import load_transcripts
 from feedback_core.store.database import Sql
+from feedback_core.store.tables.messages import IS_LATEST
 
 
 async def compare(sql: Sql, filter: Filter, by: str, a: str, b: str) -> Comparison:
@@ -61,7 +62,7 @@ async def _side(sql: Sql, filter: Filter | None) -> Side:
 
 async def _count_answers(sql: Sql, filter: Filter) -> int:
     """Rated or not, so only the filter's conditions on answers apply."""
-    terms = [Fragment("m.rateable = 1 AND m.latest + 0 = 1"), *time_conditions(filter, "m.created_at")]
+    terms = [Fragment(f"m.rateable = 1 AND m.{IS_LATEST}"), *time_conditions(filter, "m.created_at")]
     for column, value in (("session_id", filter.session_id), ("model", filter.model)):
         if value is not None:
             terms.append(Fragment(f"m.{column} = ?", (value,)))

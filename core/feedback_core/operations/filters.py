@@ -9,7 +9,7 @@ from feedback_core.model.values import fold
 from feedback_core.store.tables.changes import encode_tags
 from feedback_core.store.tables.feedback import ITEM_KINDS, REVIEW, REVIEW_KINDS, UNREVIEWED, owner_of
 from feedback_core.store.tables.feedback_metadata import short_digest
-from feedback_core.store.tables.messages import metadata_entry, question_of
+from feedback_core.store.tables.messages import IS_LATEST, metadata_entry, question_of
 
 
 class Fragment(NamedTuple):
@@ -32,7 +32,7 @@ def of_change(expression: str) -> str:
 def of_answer(expression: str) -> str:
     """Likewise on the message `m` that the row is about."""
     return f"""(SELECT {expression} FROM messages m
-                WHERE m.session_id = f.session_id AND m.id = f.message_id AND m.latest = 1)"""
+                WHERE m.session_id = f.session_id AND m.id = f.message_id AND m.{IS_LATEST})"""
 
 
 def of_review(expression: str) -> str:

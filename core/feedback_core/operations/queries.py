@@ -16,7 +16,7 @@ from feedback_core.operations.filters import (
 )
 from feedback_core.store.database import Sql, Values
 from feedback_core.store.tables.feedback import REVIEW
-from feedback_core.store.tables.messages import question_of
+from feedback_core.store.tables.messages import IS_LATEST, question_of
 from feedback_core.store.tables.sessions import TITLE, USER_ID, session_text
 
 ROW_COLUMNS = f"""f.session_id, f.model, c.actor,
@@ -24,8 +24,9 @@ ROW_COLUMNS = f"""f.session_id, f.model, c.actor,
                   {question_of("m", "excerpt")}, m.excerpt,
                   CASE WHEN f.owner <> '{REVIEW}' THEN c.value END, {of_review("rc.value")}"""
 # Outer joins: a dsh log may rate a message that it does not hold.
-ROW_JOINS = """LEFT JOIN changes c ON c.position = f.position
-               LEFT JOIN messages m ON m.session_id = f.session_id AND m.id = f.message_id AND m.latest = 1"""
+ROW_JOINS = f"""
+    LEFT JOIN changes c ON c.position = f.position
+    LEFT JOIN messages m ON m.session_id = f.session_id AND m.id = f.message_id AND m.{IS_LATEST}"""
 
 
 def row_from(values: Values) -> Json:

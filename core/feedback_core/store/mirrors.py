@@ -20,6 +20,7 @@ from feedback_core.store.batch import WriteBatch
 from feedback_core.store.database import Columns, Sql, Values
 from feedback_core.store.tables.changes import ChangeRow, seen_by
 from feedback_core.store.tables.feedback import SHARED
+from feedback_core.store.tables.messages import IS_LATEST
 from feedback_core.store.tables.sessions import SessionRow
 
 _LOGGED = "position, type, session_id, message_id, rater, value, time, origin, actor, model, withdrawn"
@@ -72,7 +73,7 @@ async def read_target(sql: Sql, mirror: Mirror, message_id: str) -> Target:
     if await find_mirror(sql, mirror.id) != mirror:
         raise Raced
     [(rateable, value)] = await sql.fetch(
-        f"""SELECT (SELECT rateable FROM messages WHERE session_id = ? AND id = ? AND latest = 1),
+        f"""SELECT (SELECT rateable FROM messages WHERE session_id = ? AND id = ? AND {IS_LATEST}),
                    (SELECT c.value FROM feedback f CROSS JOIN changes c WHERE f.session_id = ?
                     AND f.message_id = ? AND f.owner = '{SHARED}' AND c.position = f.position)""",
         *(mirror.id, message_id) * 2,

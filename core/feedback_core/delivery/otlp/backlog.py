@@ -20,7 +20,7 @@ from feedback_core.model.values import Json
 from feedback_core.store.database import Columns, Sql
 from feedback_core.store.table import IDS
 from feedback_core.store.tables.changes import CHANGE_COLUMNS, STILL_COUNTS, of_types
-from feedback_core.store.tables.messages import FOR_READING, MessageRow
+from feedback_core.store.tables.messages import FOR_READING, IS_LATEST, MessageRow
 
 Redactor = Callable[[Json], Json | None]
 
@@ -148,7 +148,7 @@ async def _read_released(sql: Sql, trigger: _Trigger, limit: int) -> tuple[list[
     # The answer is joined only if it is still the one that was rated. Only its last revision counts.
     changes, more_changes = await sql.fetch_page(
         f"""SELECT c.log_length, c.model, m.metadata, {CHANGE_COLUMNS} FROM sessions s CROSS JOIN changes c
-            LEFT JOIN messages m ON m.session_id = c.session_id AND m.id = c.message_id AND m.latest = 1
+            LEFT JOIN messages m ON m.session_id = c.session_id AND m.id = c.message_id AND m.{IS_LATEST}
                                 AND m.prompt_seq < c.log_length
             WHERE s.id = ? AND c.session_id = ? AND c.position > ? AND c.position <= ? AND {STILL_COUNTS}
               AND {of_types(_RELEASED_TYPES)} AND c.log_length IS NOT NULL

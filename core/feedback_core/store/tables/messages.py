@@ -70,8 +70,11 @@ MESSAGES = Table("messages", MessageRow, key=("session_id", "seq"), holds_text=T
 # Lists of columns that each make a MessageRow.
 WITHOUT_TEXT = ", ".join(name for name in MessageRow._fields if name not in MessageRow._field_defaults)
 FOR_READING = f"{WITHOUT_TEXT}, metadata, NULL, NULL, content"
+# Until it has statistics, PostgreSQL takes `latest = 1` to hold for very few rows. It would read all of those
+# to find one message by its id.
+IS_LATEST = "latest > 0"
 _SELECT = f"""SELECT {WITHOUT_TEXT}, metadata FROM input_rows CROSS JOIN messages
-              WHERE session_id = wanted_session AND id = wanted_message AND latest = 1"""
+              WHERE session_id = wanted_session AND id = wanted_message AND {IS_LATEST}"""
 
 
 def encode_metadata(metadata: Metadata) -> bytes | None:
