@@ -50,12 +50,12 @@ class PostgresSql(WriteSql):
     async def fetch_bulk(self, columns: Columns, rows: Sequence[Values], statement: str) -> list[Values]:
         if not rows:
             return []
-        return await self.fetch(_with_input_rows(columns, statement), *zip(*rows, strict=True))
+        return await self.fetch(_with_input_rows(columns, statement), *_arrays(rows))
 
     async def write_all(self, *writes: Bulk) -> None:
         if due := [write for write in writes if write.rows]:
             statement = _as_one(*[_with_input_rows(write.columns, write.statement) for write in due])
-            await self.fetch(statement, *[array for write in due for array in zip(*write.rows, strict=True)])
+            await self.fetch(statement, *[array for write in due for array in _arrays(write.rows)])
 
     async def erase_rows(self, table: str, columns: Columns, condition: str, *params: object) -> None:
         await self.fetch(f"DELETE FROM {table} WHERE {condition}", *params)
@@ -108,6 +108,12 @@ class PostgresSql(WriteSql):
         if self._has_cursor:
             await self.execute("CLOSE ALL")
             self._has_cursor = False
+
+
+def _arrays(rows: Sequence[Values]) -> list[Values | None]:
+    """One for each column. An empty column need not be encoded, since `unnest` fills up with NULL."""
+    empty = (None,) * len(rows)
+    return [None if column == empty else column for column in zip(*rows, strict=True)]
 
 
 @lru_cache(maxsize=512)

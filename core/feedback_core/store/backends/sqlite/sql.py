@@ -12,7 +12,7 @@ from feedback_core.model.errors import StoreUnusable
 from feedback_core.store.database import Columns, PageFiller, Values, WriteSql
 
 APPLICATION_ID = int.from_bytes(b"FdGw")
-_MAX_BULK_ROWS = 256
+_MAX_BULK_ROWS = 64  # Longer statements are no faster, and each one that is kept compiled takes memory.
 _TYPES = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 
 
