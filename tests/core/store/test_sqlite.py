@@ -31,6 +31,26 @@ def test_sqlite_is_new_enough_to_have_no_wal_reset_bug():
     assert apsw.SQLITE_VERSION_NUMBER >= 3_051_003
 
 
+async def test_a_paged_statement_is_compiled_once(service):
+    compiled = []
+
+    def authorize(*action):  # SQLite asks only while it compiles.
+        compiled.append(action)
+        return apsw.SQLITE_OK
+
+    async def read_pages(sql):
+        sql._connection.authorizer = authorize
+        counts = []
+        for limit in (1, 2, 3):
+            await sql.fetch_page("SELECT position FROM changes", [], limit)
+            counts.append(len(compiled))
+        return counts
+
+    first, *later = await service._store.database.read(read_pages)
+    assert first > 0
+    assert later == [first, first]
+
+
 async def test_a_new_store_can_be_opened_by_many_at_once(open_service):
     first, *others = await asyncio.gather(*(open_service() for _ in range(6)))
     await first.append("s", [])

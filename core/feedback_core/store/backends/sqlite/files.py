@@ -121,6 +121,8 @@ def _connect(path: Path, flags: int = 0) -> apsw.Connection:
     connection.set_busy_timeout(round(LOCK_WAIT_SECONDS * 1000))
     # Left to `StoreFiles.close`, which first makes sure that the file is still ours.
     connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+    # Plans ignore bound values. Otherwise a statement with `LIMIT ?` is compiled anew each time it runs.
+    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
     connection.pragma("fullfsync", True)  # On macOS a plain fsync stops at the disk's cache.
     return connection
 
