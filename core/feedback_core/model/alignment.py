@@ -46,11 +46,13 @@ class _Run(NamedTuple):
 
 def align(sent: list[Sent], known: Known) -> dict[int, StoredMessage]:
     """The stored twins of the list's questions, and of its answers before the last turn, by index."""
-    alignment = _Alignment(sent, known)
+    places = {each.at: twin for each in sent if (twin := known.messages.get(each.own_id))}
     spoken = [each for each in sent if each.is_spoken]
-    if known.messages and any(each.at not in alignment.places for each in spoken):
-        for run in sorted(_runs(spoken, known, set(alignment.taken)), key=_Run.rank, reverse=True):
-            alignment.consider(run)
+    if not known.messages or all(each.at in places for each in spoken):
+        return places
+    alignment = _Alignment(sent, known, places)
+    for run in sorted(_runs(spoken, known, alignment.taken), key=_Run.rank, reverse=True):
+        alignment.consider(run)
     return alignment.places
 
 
@@ -80,9 +82,8 @@ def _runs(spoken: list[Sent], known: Known, named: set[str]) -> Iterator[_Run]:
 class _Alignment:
     """Takes runs from the best to the worst, each for the messages that are not yet placed."""
 
-    def __init__(self, sent: list[Sent], known: Known) -> None:
-        self._sent, self._known = sent, known
-        self.places = {each.at: twin for each in sent if (twin := known.messages.get(each.own_id))}
+    def __init__(self, sent: list[Sent], known: Known, places: dict[int, StoredMessage]) -> None:
+        self._sent, self._known, self.places = sent, known, places
         self.taken = {twin.id for twin in self.places.values()}
         self._start = min((at for at in self.places if sent[at].is_spoken), default=None)
         self._previous = {each.at: before.at for before, each in pairwise(m for m in sent if m.is_spoken)}

@@ -40,9 +40,7 @@ _MAX_CANDIDATES = 64  # Of a turn's answers. It keeps a turn of many steps from 
 class Action(Enum):
     ADD = auto()
     KEEP = auto()  # Its content stays. It may still move behind another message.
-    MERGE = (
-        auto()
-    )  # It joins the texts of several stored answers. They stay apart, and it has the last one's id.
+    MERGE = auto()  # It joins several stored answers, which stay apart. It has the last one's id.
     GROW = auto()
     REWRITE = auto()
     NAME = auto()  # A stored answer takes the id that its backend has given it.
@@ -214,12 +212,10 @@ class _Matcher:
 
     def _as_same_answer(self, message: Sent, stored: StoredMessage) -> Action | None:
         """What becomes of `stored` if the message is it; None if the message is another answer."""
+        fits_question = not message.in_last_turn or self._has_same_question(message, stored)
         if stored.digest == message.draft.digest:
-            is_same = not message.in_last_turn or self._has_same_question(message, stored)
-            return Action.KEEP if is_same else None
-        if self._is_merged_from(message, stored) and (
-            not message.in_last_turn or self._has_same_question(message, stored)
-        ):
+            return Action.KEEP if fits_question else None
+        if fits_question and self._is_merged_from(message, stored):
             return Action.MERGE
         if stored.content is None:
             return (

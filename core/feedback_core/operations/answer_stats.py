@@ -17,12 +17,19 @@ from feedback_core.operations.filters import Source
 from feedback_core.store.database import Sql, Values
 from feedback_core.store.table import POSITIONS
 from feedback_core.store.tables.answers import FIXED_NAMES, SIGNAL, name_of
-from feedback_core.store.tables.feedback import ITEM_STATES, REVIEW_STATES, SHARED, UNREVIEWED, rater_key
+from feedback_core.store.tables.feedback import (
+    IS_NOT_DISMISSED,
+    ITEM_STATES,
+    REVIEW_STATES,
+    SHARED,
+    UNREVIEWED,
+    rater_key,
+)
 from feedback_core.store.tables.sessions import USER_ID, session_text
 
-_IS_KEPT = f"a.review_state <> {REVIEW_STATES['dismissed']}"
-_COUNTS = f"""count(*) AS answers, count(*) FILTER (WHERE a.positive > 0 AND {_IS_KEPT}) AS positive,
-              count(*) FILTER (WHERE a.negative > 0 AND {_IS_KEPT}) AS negative"""
+_COUNTS = f"""count(*) AS answers,
+              count(*) FILTER (WHERE a.positive > 0 AND {IS_NOT_DISMISSED}) AS positive,
+              count(*) FILTER (WHERE a.negative > 0 AND {IS_NOT_DISMISSED}) AS negative"""
 _THURSDAY = 3  # The weekday of 1 January 1970, counted from Monday.
 
 Examples = dict[Any, int]  # For each value that SQL grouped by, the id of an answer that has it.
@@ -180,7 +187,7 @@ class _Counting(NamedTuple):
             where = all_of([Fragment(has_signal), self.source.where])
         rows = await self.sql.fetch(
             f"""SELECT {value}, {signal}, min(a.id), count(*) FROM {tables} {join}
-                WHERE {_IS_KEPT} AND {where.text} GROUP BY 1, 2""",
+                WHERE {IS_NOT_DISMISSED} AND {where.text} GROUP BY 1, 2""",
             *where.params,
         )
         names = await values_of(self.sql, SIGNAL, {digest: id for _, digest, id, _ in rows})

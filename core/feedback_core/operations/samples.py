@@ -24,7 +24,7 @@ from feedback_core.operations.people import AUTHOR_OF_ITEM, NEGATIVE_ITEM_OF_ANS
 from feedback_core.store.database import Sql, Values
 from feedback_core.store.table import POSITIONS
 from feedback_core.store.tables.answers import SIGNAL, TAG, Facet, facets_from
-from feedback_core.store.tables.feedback import REVIEW_STATES
+from feedback_core.store.tables.feedback import IS_NOT_DISMISSED
 from feedback_core.store.tables.messages import question_of
 from feedback_core.store.tables.shared_texts import FOLDED_QUESTION
 
@@ -35,7 +35,6 @@ _MAX_TEXT_BYTES = 4_000
 _ANSWERS_PER_READ = 256
 _PRIME, _MULTIPLIER = 999_999_937, 618_033_989  # A lot is an id times the second, modulo the first.
 _LOT = f"a.id % {_PRIME} * {_MULTIPLIER} % {_PRIME}"
-_IS_KEPT = f"a.review_state <> {REVIEW_STATES['dismissed']}"
 
 
 class StoredSample(NamedTuple):
@@ -87,9 +86,9 @@ def _lot_of(id: Any) -> Any:
 def has_measure(measure: str) -> Fragment:
     """A condition on `answers a`."""
     if measure == NEGATIVE:
-        return Fragment(f"a.negative > 0 AND {_IS_KEPT}")
+        return Fragment(f"a.negative > 0 AND {IS_NOT_DISMISSED}")
     text, params = has_facet("a.id", Facet(SIGNAL, measure))
-    return Fragment(f"a.signals > 0 AND {_IS_KEPT} AND {text}", params)
+    return Fragment(f"a.signals > 0 AND {IS_NOT_DISMISSED} AND {text}", params)
 
 
 async def draw_sample(sql: Sql, filter: Filter) -> StoredSample:
@@ -136,8 +135,9 @@ async def _read_answers(sql: Sql, ids: list[int]) -> list[Values]:
     critic = f"SELECT min({AUTHOR_OF_ITEM}) FROM feedback f WHERE {NEGATIVE_ITEM_OF_ANSWER}"
     query = f"""
         SELECT a.id, a.created_at, coalesce({USER_OF_ANSWER}, a.session_id),
-               CASE WHEN a.negative > 0 THEN ({critic}) END, a.positive, a.negative, {_IS_KEPT}, a.model,
-               m.metadata, t.facets, substr({question_of("m", FOLDED_QUESTION)}, 1, {_MAX_TEXT_BYTES}),
+               CASE WHEN a.negative > 0 THEN ({critic}) END, a.positive, a.negative, {IS_NOT_DISMISSED},
+               a.model, m.metadata, t.facets,
+               substr({question_of("m", FOLDED_QUESTION)}, 1, {_MAX_TEXT_BYTES}),
                substr(m.folded_text, 1, {_MAX_TEXT_BYTES})
         FROM input_rows CROSS JOIN answers a {ANSWER_JOINS} WHERE a.id = wanted"""
     rows: list[Values] = []

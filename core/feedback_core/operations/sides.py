@@ -14,7 +14,7 @@ from feedback_core.operations.facets import values_of
 from feedback_core.operations.people import AUTHOR_OF_ITEM, USER_OF_ANSWER
 from feedback_core.store.database import Sql
 from feedback_core.store.tables.answers import IDS_PER_SESSION, SIGNAL, name_of
-from feedback_core.store.tables.feedback import NEGATIVE_STATES, REVIEW_STATES
+from feedback_core.store.tables.feedback import IS_NOT_DISMISSED, NEGATIVE_STATES, REVIEW_STATES
 
 _DISMISSED = REVIEW_STATES["dismissed"]
 
@@ -60,13 +60,12 @@ async def read_side(sql: Sql, filter: Filter) -> StoredSide:
 async def _read_answers(sql: Sql, filter: Filter) -> tuple[StoredRows, dict[str, Ints]]:
     """Unrated answers count too, so the filter's conditions on feedback do not apply."""
     tables, where, _ = await filters.answer_source(sql, filter.only(About.ANSWER))
-    is_kept = f"a.review_state <> {_DISMISSED}"
     signals = f"""SELECT {joined("z.answer_id || ',' || z.value")} FROM facets z
                   WHERE z.answer_id = a.id AND z.name = {name_of(SIGNAL)}"""
     [(*columns, pairs)] = await sql.fetch(
         f"""SELECT {joined("a.id")}, {joined_digests(USER_OF_ANSWER)},
-                   {joined(_day_and_outcome("a.created_at", f"a.negative > 0 AND {is_kept}"))},
-                   {joined(f"CASE WHEN a.signals > 0 AND {is_kept} THEN ({signals}) END")}
+                   {joined(_day_and_outcome("a.created_at", f"a.negative > 0 AND {IS_NOT_DISMISSED}"))},
+                   {joined(f"CASE WHEN a.signals > 0 AND {IS_NOT_DISMISSED} THEN ({signals}) END")}
             FROM {tables} WHERE {where.text}""",
         *where.params,
     )

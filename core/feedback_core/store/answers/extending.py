@@ -33,8 +33,10 @@ async def extend(
         return False
     answer_id = answer_id_of(session_of(sessions, last.session_id).serial, last.first_seq)
     found = await sql.fetch(_SELECT_LAST, answer_id, last.session_id, last.prompt_seq, first.seq)
-    for (text,) in found:
-        facets = orjson.loads(text) if text else {TOOL: (), SIGNAL: ()}
-        findings = Findings(tuple(facets[TOOL]), tuple(facets[SIGNAL]))
-        await derive(sql, sessions, {thread: rows}, (), after=(last.id, findings))
-    return bool(found)
+    if not found:
+        return False
+    [(text,)] = found
+    facets = orjson.loads(text) if text else {TOOL: (), SIGNAL: ()}
+    findings = Findings(tuple(facets[TOOL]), tuple(facets[SIGNAL]))
+    await derive(sql, sessions, {thread: rows}, (), after=(last.id, findings))
+    return True

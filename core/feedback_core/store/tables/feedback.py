@@ -21,6 +21,8 @@ ITEM_STATES: dict[tuple[Rating, bool], int] = {  # By rating, and whether there 
 }
 REVIEW_STATES: dict[Status, int] = {"open": 4, "resolved": 5, "dismissed": 6}
 SIGNALS_STATE = 7
+# A condition on `answers a`. A dismissed answer's thumbs and signals are in no statistic.
+IS_NOT_DISMISSED = f"a.review_state <> {REVIEW_STATES['dismissed']}"
 UNREVIEWED = 0  # The `review_state` of an item whose answer has no review.
 RATING_OF_STATE = {state: rating for (rating, _), state in ITEM_STATES.items()}
 NEGATIVE_STATES = tuple(state for state, rating in RATING_OF_STATE.items() if rating == "negative")
