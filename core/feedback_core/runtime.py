@@ -79,9 +79,8 @@ class Runtime:
         self.open_call = CallCounter()
         self.searching = asyncio.Lock()  # One search for problems at a time, since each holds a sample.
         self._location, self._create = location, create
-        self._unreported: dict[
-            str, ErasureProgress
-        ] = {}  # By user: what a call erased before it failed, for its retry.
+        # By user: what a call erased before it failed, for its retry.
+        self._unreported: dict[str, ErasureProgress] = {}
         self._observations: set[Observation] = set()
         self._parts = AsyncExitStack()
         self._closing: asyncio.Task[None] | None = None

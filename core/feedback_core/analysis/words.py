@@ -74,9 +74,8 @@ def _split_chunk(chunk: bytes, offset: int) -> Words:
     places = np.arange(lengths.sum()) - np.repeat(firsts, lengths)
     hashes = np.add.reduceat(points[is_in_word] * _MULTIPLIERS[places & 63], firsts, dtype=np.uint32)
     is_character = kinds[starts] >= _Kind.UNSPACED
-    is_alphabetic = (own_kinds[starts] == _Kind.LETTER) & (
-        points[starts] < 0x900
-    )  # Later ones write syllables.
+    # The scripts from U+0900 on write syllables.
+    is_alphabetic = (own_kinds[starts] == _Kind.LETTER) & (points[starts] < 0x900)
     is_slight = is_alphabetic & (lengths <= _SHORT) | (kinds[starts] == _Kind.HIRAGANA)
     if not chunk.isascii():
         is_escaped = (points >= 0xDC80) & (points <= 0xDCFF)

@@ -1,7 +1,6 @@
 """The three ways to change a dsh session's feedback: in the log, through dsh, and beside the log."""
 
 import asyncio
-import uuid
 
 from feedback_core.dsh.appending import append_event, make_durable
 from feedback_core.dsh.catch_up import MirrorState, MirrorUpdater
@@ -15,7 +14,7 @@ from feedback_core.model.changes import Source
 from feedback_core.model.errors import SessionLocked, SessionNotFound, StorageError, VersionConflict
 from feedback_core.model.items import CATEGORIES, Feedback, Item
 from feedback_core.model.rules import ANY_VERSION, Decision, Request, decide
-from feedback_core.model.values import Json, now_ms
+from feedback_core.model.values import Json, new_version, now_ms
 from feedback_core.operations.feedback import decide_request, needs_of, record_feedback
 from feedback_core.store.batch import WriteBatch
 from feedback_core.store.database import Sql
@@ -69,7 +68,7 @@ class LogWrites:
             raise MirrorChanged
         slot = request.slot
         target, now = await self._store.read(read_target, state.mirror, slot.message_id), now_ms()
-        decision = decide(request, target.rateable, target.item, now, str(uuid.uuid4()))
+        decision = decide(request, target.rateable, target.item, now, new_version())
         if not decision.changed:
             await asyncio.to_thread(make_durable, state.log.path)
             return decision, []

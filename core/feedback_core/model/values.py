@@ -1,5 +1,6 @@
 """The small values that every part shares: text, ids and times."""
 
+import os
 import time
 import unicodedata
 from datetime import UTC, datetime, timedelta
@@ -60,6 +61,12 @@ def fold(text: str) -> bytes:
     folded = unicodedata.normalize("NFD", text).casefold()
     # Turkish has a dotted and a dotless i, each in two cases. We cannot know the language, so all become i.
     return unicodedata.normalize("NFC", folded.replace("i\u0307", "i").replace("ı", "i")).encode()
+
+
+def new_version() -> str:
+    """A random UUID, as dsh's versions are. `str(uuid.uuid4())` takes three times as long."""
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
 def is_json(text: str) -> bool:

@@ -1,6 +1,5 @@
 """Changing an item or a review, inside a store transaction."""
 
-import uuid
 from typing import cast
 
 from feedback_core.model.changes import Source
@@ -15,6 +14,7 @@ from feedback_core.model.rules import (
     is_complaint,
     reopen,
 )
+from feedback_core.model.values import new_version
 from feedback_core.store.batch import Needs, WriteBatch
 from feedback_core.store.tables.messages import read_exchange
 from feedback_core.store.tables.sessions import SessionRow, is_open_to
@@ -48,7 +48,7 @@ async def decide_request(batch: WriteBatch, request: Request) -> Decision:
     if message and rateable and request.seen:
         await batch.flush()  # The query must see a sync that came earlier in this batch.
         check_seen(request.slot, request.seen, await read_exchange(batch.sql, message))
-    return decide(request, rateable, current.value if current else None, batch.now, str(uuid.uuid4()))
+    return decide(request, rateable, current.value if current else None, batch.now, new_version())
 
 
 async def record_feedback(
@@ -72,5 +72,5 @@ async def record_feedback(
     current = batch.slots.get(review_slot)
     if current is None or (time is not None and time < current.value["updatedAt"]):
         return
-    if review := reopen(cast(Review, current.value), batch.now, str(uuid.uuid4())):
+    if review := reopen(cast(Review, current.value), batch.now, new_version()):
         batch.log_feedback(session, review_slot, review, Source.REOPEN, current.actor)

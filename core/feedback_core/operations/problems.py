@@ -1,4 +1,8 @@
-"""`answer.problems`: searches a sample, and then counts what it found among all the answers."""
+"""`answer.problems`: searches a sample, and then counts what it found among all the answers.
+
+One read draws the sample (`samples.py`). A thread searches it (`analysis/problems.py`), on arrays, since
+loops in Python would hold the GIL that puts need. A second read counts each finding with its filter's SQL.
+"""
 
 import asyncio
 from typing import NamedTuple

@@ -1,4 +1,14 @@
-"""Syncing a session with a list, inside a store transaction: carrying out the plan of `model/matching.py`."""
+"""Syncing a session with a list, inside a store transaction: carrying out the plan of `model/matching.py`.
+
+A sync comes in, and is committed, as a put is. In between:
+
+1. `formats/messages/reading.py` reads each message into a `Draft`, with the first format that recognises it.
+2. `model/syncing.py` notes each draft's turn and derived id.
+3. `known_messages.py` loads the stored messages that bear on the list: by id, then by a digest of their text.
+4. `model/matching.py` says, for each draft, which stored message it is and whether it has changed.
+5. This module carries that out. A rewritten answer leaves its feedback with the old words, under `<id>~1`.
+   A sync logs a change only where it affects feedback.
+"""
 
 from dataclasses import replace
 

@@ -19,9 +19,8 @@ DEFAULT_RATE_LIMIT = 50
 BURST_SECONDS = 4  # The rate limit lets in this many seconds' worth of calls at once.
 SPARE_CALLS = 100  # A second, and at once: the refusals and logins that are answered beyond the rate limit.
 LARGE_REQUEST_BYTES = 64 * KIB
-MAX_LARGE_REQUESTS = (
-    32  # Of one caller, that are arriving or waiting. Each holds memory, so a further one is cut.
-)
+# How many of one caller's may be arriving or waiting. Each holds memory, so a further one is cut.
+MAX_LARGE_REQUESTS = 32
 _SMALL_RESPONSE_BYTES = 16 * KIB
 _INGEST_DISCOUNT = 32  # A sync repeats the whole conversation, and only what is new in it is stored.
 _SWEEP_SECONDS = 10

@@ -1,4 +1,9 @@
-"""Sending conversations in the background, so that a chat never waits for the gateway."""
+"""Sending conversations in the background, so that a chat never waits for the gateway.
+
+`record` takes a snapshot of the list (`recording.py`) and queues it behind its session's (`backlog.py`). A
+few threads send the queues' first lists (`outbox.py`). `server/browser/server/` has the twins of these for
+Node.js, and `tests/recorders` holds both to one suite.
+"""
 
 import inspect
 import os

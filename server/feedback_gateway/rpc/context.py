@@ -1,8 +1,8 @@
 """What a handler knows of its call, whichever transport brought it."""
 
-import asyncio
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,6 +20,8 @@ from feedback_gateway.settings import Settings
 logger = logging.getLogger(__name__)
 
 _QUIET_SECONDS = 5
+
+AfterResponse = list[Callable[[], None]]  # What to do once the response to a frame has been written.
 
 
 class GatewayState:
@@ -52,7 +54,7 @@ class LastingConnection(Protocol):
     def unsubscribe(self, session_id: str | None) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     state: GatewayState
     request: RpcRequest
@@ -61,7 +63,7 @@ class Call:
     gone: Gone
     # Only on a WebSocket, as the methods that declare `needs_socket` always are.
     connection: LastingConnection | None = None
-    responded: asyncio.Future[None] | None = None  # Done once the response to its frame has been written.
+    after_response: AfterResponse | None = None
     arrived: float = field(default_factory=time.monotonic)
 
     @property

@@ -1,12 +1,11 @@
 """The method table, and the way of a call through it: login, rate, permission, params, and the handler.
 
-The table is the one source of dispatch, validation, permissions, ordering and OpenRPC. jsonrpcserver finds
-and calls each handler. It is given one parsed request at a time, since it would fail a whole batch for one
-bad member, and knows nothing of the order that calls on one session must keep.
+The table is the one source of dispatch, validation, permissions, ordering and OpenRPC. jsonrpcserver calls
+each handler and makes its response. It is given one parsed request at a time, since it would fail a whole
+batch for one bad member, and knows nothing of the order that calls on one session must keep.
 """
 
 import asyncio
-import inspect
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,10 +16,10 @@ from typing import Any, TypeVar, cast, get_type_hints
 
 import orjson
 from jsonrpcserver import Error, Result, Success
-from jsonrpcserver.async_dispatcher import dispatch_request
+from jsonrpcserver.async_dispatcher import call as call_handler
 from jsonrpcserver.dispatcher import to_response
 from jsonrpcserver.request import Request
-from jsonrpcserver.response import to_serializable_one
+from jsonrpcserver.response import MethodNotFoundResponse, serialize_error, to_serializable_one
 from pydantic import ValidationError
 
 from feedback_core import LogUnreadable, Refusal, SessionLocked, StorageError
@@ -84,9 +83,7 @@ class Method:
     refusals: tuple[type[Refusal], ...] = ()
     enveloped: bool = True
     needs_socket: bool = False
-    is_slow_query: bool = (
-        False  # It changes nothing, and stops at `--query-seconds` or when its caller has gone.
-    )
+    is_slow_query: bool = False  # It changes nothing, and stops at `--query-seconds` or if its caller goes.
 
     def __post_init__(self) -> None:
         if not (isinstance(self.allow, Open) or (self.allow and set(self.allow) <= set(SCOPES))):
@@ -109,7 +106,6 @@ class Method:
                 return Error(**_as_rpc_error(call, error).to_json())
             return Success({"ok": True, "value": value} if self.enveloped else value)
 
-        checked.__signature__ = inspect.signature(handler)  # type: ignore[attr-defined]  # Or each call derives it.
         METHODS[self.name], HANDLERS[self.name] = self, checked
         return handler
 
@@ -137,7 +133,7 @@ class Method:
         if grant.scopes.isdisjoint(self.allow) or (self.also_needs and self.also_needs not in grant.scopes):
             raise forbidden()
         params = self._validate(call, shape, raw)
-        if not grant.reaches(self.sessions_in(raw)):
+        if grant.sessions is not None and not grant.reaches(self.sessions_in(raw)):
             raise forbidden()
         return params
 
@@ -159,9 +155,8 @@ class Method:
 
 
 METHODS: dict[str, Method] = {}
-HANDLERS: dict[
-    str, Any
-] = {}  # For jsonrpcserver. Its global table would be shared with a program that embeds us.
+# Not jsonrpcserver's global table, which would be shared with a program that embeds us.
+HANDLERS: dict[str, Any] = {}
 
 
 async def dispatch(call: Call) -> Encoded:
@@ -195,12 +190,15 @@ def error_response(id: object, error: RpcError) -> bytes:
 async def respond(handlers: dict[str, Any], context: object, method: str, params: object, id: object) -> Json:
     """jsonrpcserver's response to one parsed request.
 
-    These are the steps of its `async_dispatch`, which also starts a task for each request, and so
-    adds a third to the cost of a list. The params travel as one value, so that pydantic and not a Python
-    signature judges their names.
+    These are the steps of its `async_dispatch`, less two that would add half to the cost of a list: a task
+    for each request, and a check of the handler's signature. The params travel as one value, so that pydantic
+    judges their names.
     """
-    outcome = await dispatch_request(handlers, context, Request(method, [params], id))
-    return cast(Json, to_serializable_one(to_response(*outcome)))
+    if method not in handlers:
+        return serialize_error(MethodNotFoundResponse(method, id))
+    request = Request(method, [params], id)
+    result = await call_handler(request, context, handlers[method])
+    return cast(Json, to_serializable_one(to_response(request, result)))
 
 
 def _outcome_of(response: Json) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 
 from feedback_core.model.changes import Audience, Cursor, UserGuard
 from feedback_gateway.access.grants import Grant
-from feedback_gateway.rpc.context import Call, GatewayState
+from feedback_gateway.rpc.context import AfterResponse, Call, GatewayState
 from feedback_gateway.rpc.dispatch import LOGIN, Order, dispatch, turn_away
 from feedback_gateway.rpc.frames import Malformed, Member, RpcRequest, parse_frame
 from feedback_gateway.rpc.responses import LARGE_BYTES, BatchResponse, Encoded, in_parts, size_of
@@ -68,8 +68,8 @@ class Connection:
         guard = UserGuard(call.required_user) if call.required_user else None
         subscription = Subscription(self.socket, audience, cursor, replay, guard)
         self._subscriptions.add(subscription, self.grant)  # A login may have replaced the call's grant.
-        assert call.responded
-        call.responded.add_done_callback(lambda _: self._hub.start(subscription))
+        assert call.after_response is not None
+        call.after_response.append(partial(self._hub.start, subscription))
 
     def unsubscribe(self, session_id: str | None) -> None:
         self._subscriptions.end(session_id)
@@ -102,19 +102,17 @@ class Connection:
 
     async def _admit_frame(self, data: bytes) -> None:
         members, is_batch = parse_frame(data, self._state.settings.max_batch)
-        responded = asyncio.get_running_loop().create_future()
+        after: AfterResponse = []
         if not is_batch:
-            await self._admit(members[0], len(data), partial(self._send, responded), responded)
+            await self._admit(members[0], len(data), partial(self._send, after), after)
             return
         batch = BatchResponse(len(members))
-        send = partial(self._send_batch, responded, batch, self._scheduler.submitted)
+        send = partial(self._send_batch, after, batch, self._scheduler.submitted)
         self._scheduler.submit(Job((), Order.WRITE, 0, send))
         for index, member in enumerate(members):
-            await self._admit(member, len(data) // len(members), partial(batch.add, index), responded)
+            await self._admit(member, len(data) // len(members), partial(batch.add, index), after)
 
-    async def _admit(
-        self, member: Member, size: int, deliver: Deliver, responded: asyncio.Future[None]
-    ) -> None:
+    async def _admit(self, member: Member, size: int, deliver: Deliver, after: AfterResponse) -> None:
         state, gone = self._state, self.socket.closed
         if isinstance(member, RpcRequest) and member.method == LOGIN and not state.stopping:
             # What follows a login waits for it. It is paid for afterwards, by the subject if it succeeded.
@@ -125,12 +123,12 @@ class Connection:
         elif isinstance(member, Malformed) or state.stopping:
             await deliver(turn_away(state, member))
         else:
-            call = Call(state, member, self.grant, self._reader.budget, gone, self, responded)
+            call = Call(state, member, self.grant, self._reader.budget, gone, self, after)
             self._scheduler.submit(job_of(member, size, partial(_run, call, deliver)))
             return
         await asyncio.sleep(0)  # A flood of these must not keep the event loop to itself.
 
-    async def _send(self, responded: asyncio.Future[None], response: Encoded) -> None:
+    async def _send(self, after: AfterResponse, response: Encoded) -> None:
         """The call ends only once the socket has room, so we stop reading from a peer that does not read."""
         if len(response) == 1:
             self.socket.write(text_frame(response[0]))
@@ -139,11 +137,12 @@ class Connection:
         elif response:
             await self.socket.wait_for_reader()  # Until its pieces are joined, it takes no memory of its own.
             self.socket.write(text_frame(b"".join(response)))
-        responded.set_result(None)
+        for action in after:
+            action()
         if self.socket.is_full:
             await self.socket.wait_for_reader()
 
-    async def _send_batch(self, responded: asyncio.Future[None], batch: BatchResponse, number: int) -> None:
+    async def _send_batch(self, after: AfterResponse, batch: BatchResponse, number: int) -> None:
         await batch.wait_until_whole_or_large()
         if batch.is_large:
             # Its last calls may depend on earlier ones, which must not get stuck behind its first parts.
@@ -153,7 +152,8 @@ class Connection:
             await self.socket.wait_for_reader()
             if whole := batch.whole():
                 self.socket.write(text_frame(whole))
-        responded.set_result(None)
+        for action in after:
+            action()
 
 
 async def _run(call: Call, deliver: Deliver) -> None:

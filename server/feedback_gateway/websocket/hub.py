@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 
 import orjson
 
@@ -65,7 +65,7 @@ class Hub:
         self._max_unsent_bytes = max_unsent_bytes
         self._metrics = metrics
         self._live: dict[str | None, dict[Audience, set[Subscription]]] = {}  # By session, then by audience.
-        self._tail: deque[Change] = deque()
+        self._tail: deque[tuple[Sequence[Change], int]] = deque()  # The latest runs of changes, with sizes.
         self._tail_bytes = 0
         # The tail holds every change after this position.
         self._tail_start = runtime.listen(self, metrics.commit_size.observe).position
@@ -135,21 +135,22 @@ class Hub:
                 budget.bytes_out.charge(_WRITE_OVERHEAD + len(frames))
 
     def _add_to_tail(self, changes: Sequence[Change]) -> None:
-        self._tail += changes
-        self._tail_bytes += sum(map(_weight, changes))
+        size = _CHANGE_OVERHEAD * len(changes) + sum([len(each.value) for each in changes if each.value])
+        self._tail.append((changes, size))
+        self._tail_bytes += size
         while self._tail_bytes > _TAIL_BYTES:
-            oldest = self._tail.popleft()
-            self._tail_bytes -= _weight(oldest)
-            self._tail_start = oldest.position
+            oldest, size = self._tail.popleft()
+            self._tail_bytes -= size
+            self._tail_start = oldest[-1].position
 
     def _go_live(self, subscription: Subscription) -> bool:
         audience, sent = subscription.audience, subscription.cursor.position
         if sent < self._tail_start:
             return False
-        if self._tail and sent < self._tail[-1].position:
-            missed = [change for change in self._tail if audience.sees(change)]
-            if frames := subscription.frames_of(missed):
-                subscription.socket.write(frames)
+        runs = [*takewhile(lambda run: run[0][-1].position > sent, reversed(self._tail))]
+        missed = [change for changes, _ in reversed(runs) for change in changes if audience.sees(change)]
+        if frames := subscription.frames_of(missed):
+            subscription.socket.write(frames)
         self._live.setdefault(audience.session_id, {}).setdefault(audience, set()).add(subscription)
         return True
 
@@ -184,10 +185,6 @@ class Hub:
                 size = page.stored_bytes + _CHANGE_OVERHEAD * len(page.changes)
                 budget.bytes_out.charge(_REPLAY_WEIGHT * size)
             return page
-
-
-def _weight(change: Change) -> int:
-    return _CHANGE_OVERHEAD + len(change.value or b"")
 
 
 def _frames(changes: Iterable[Change], audience: Audience) -> bytes:

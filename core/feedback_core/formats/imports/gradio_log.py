@@ -84,9 +84,8 @@ class Log:
         rating = None
         with suppress(ValueError):  # An app may offer flags of its own, such as Spam.
             rating = RatingColumn.read(flag)
-        conversation = fields["conversation"].removeprefix(
-            "'"
-        )  # Gradio adds one if the cell has `,-` or `,=`.
+        # Gradio adds an apostrophe if the cell has `,-` or `,=`.
+        conversation = fields["conversation"].removeprefix("'")
         try:
             messages, index = _as_messages(json.loads(conversation), json.loads(fields["index"]))
         except (json.JSONDecodeError, RecursionError):

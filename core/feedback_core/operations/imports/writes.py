@@ -1,6 +1,5 @@
 """Adding an imported conversation and its feedback, inside a store transaction."""
 
-import uuid
 from enum import StrEnum
 from typing import cast
 
@@ -13,6 +12,7 @@ from feedback_core.model.items import Feedback, Slot, SlotKind
 from feedback_core.model.messages import Draft
 from feedback_core.model.results import Imported
 from feedback_core.model.rules import Request, decide
+from feedback_core.model.values import new_version
 from feedback_core.operations.conversations import append_needs, open_session, plan_messages, writable_session
 from feedback_core.operations.imports.matching import match_ids
 from feedback_core.operations.imports.messages import MessageImport
@@ -131,7 +131,7 @@ async def _put(
     if not is_new and await batch.log.mentions(slot):
         return Skip.DELETED
     created_at, updated_at = recorded.dates(message.created_at)
-    decision = decide(Request(slot, None, value), True, None, created_at, str(uuid.uuid4()))
+    decision = decide(Request(slot, None, value), True, None, created_at, new_version())
     feedback = cast(Feedback, decision.feedback)
     feedback["updatedAt"] = updated_at
     batch.log_feedback(session, slot, feedback, Source.IMPORT, recorded.actor, updated_at)

@@ -2,7 +2,8 @@
 
 `answers` has a row for each answer. `facets` has a row for each of its tools, signals, tags and metadata
 values, as digests, since an index must not hold users' text. That text is in the answer's `metadata`, in
-`messages`, and otherwise in `answer_texts`.
+`messages`, and otherwise in `answer_texts`. Since all four are facets, they share one filter, one grouping
+and one erasure.
 """
 
 from collections.abc import Iterator
