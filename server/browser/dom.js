@@ -22,8 +22,9 @@ export function h(tag, attributes = {}, ...children) {
  */
 export function setAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "string") element.setAttribute(name, value);
-    else element.toggleAttribute(name, value === true);
+    if (typeof value !== "string") element.toggleAttribute(name, value === true);
+    // Setting `tabindex` on the focused element forces a layout, even if its value stays.
+    else if (element.getAttribute(name) !== value) element.setAttribute(name, value);
   }
 }
 

@@ -12,6 +12,7 @@ import { health } from "./gateway.js";
 const SHORTEST_PAUSE_MS = 400;
 const LONGEST_PAUSE_MS = 5_000;
 const PAUSE_PER_LOAD_TIME = 3;
+const PAUSE_PER_COSTLY_LOAD_TIME = 15;
 const SHORTEST_POLL_MS = 2_500;
 const POLL_PER_LOAD_TIME = 10;
 const CLEAR_AFTER_MS = 200; // Most loads finish sooner, and replace the old content without a flash.
@@ -40,6 +41,7 @@ export class Loader {
    * @param {() => void} [part.clear] Removes what was loaded for another filter or answer.
    * @param {() => void} [part.fail] Stops saying that it is loading. The banner gives the cause.
    * @param {() => boolean} [part.polls]
+   * @param {boolean} [part.isCostly] True for a count over the whole store, which then reloads less often.
    * @param {HTMLElement} [part.element] It is `aria-busy` until the first load ends.
    */
   constructor(part) {
@@ -101,7 +103,7 @@ export class Loader {
       // A load that waited out an outage says nothing of its cost.
       const duration = Math.min(performance.now() - startTime, LONGEST_PAUSE_MS);
       if (this.#part.polls?.()) this.#pollAfter(Math.max(duration * POLL_PER_LOAD_TIME, SHORTEST_POLL_MS));
-      const pause = duration * PAUSE_PER_LOAD_TIME;
+      const pause = duration * (this.#part.isCostly ? PAUSE_PER_COSTLY_LOAD_TIME : PAUSE_PER_LOAD_TIME);
       await sleep(Math.min(Math.max(pause, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS), signal);
       if (document.hidden) await nextEvent(document, "visibilitychange", signal);
     }

@@ -1,4 +1,10 @@
-/** The dashboard: shows the view that the address names, and tells it when its data has changed. */
+/**
+ * The dashboard: shows the view that the address names, and tells it when its data has changed.
+ *
+ * The address is the state (`address.js`). Each view (`views.js`) has a *screen*, which makes its own markup
+ * and loads its own data through a `Loader`. Each review has one home, `review/reviews.js`, and an action
+ * reaches the gateway through `review/outbox.js`.
+ */
 
 import { Code, hasCode } from "../client/errors.js";
 import { address } from "./address.js";

@@ -15,7 +15,7 @@ import { caller } from "./gateway.js";
  * @property {IconName} icon
  * @property {"desk" | "overview" | "compare" | "export"} screen
  * @property {(filter: string) => boolean} takes Whether the filter applies to this view.
- * @property {string[]} [sheds] Filters that it takes, but that do not follow the user here from another view.
+ * @property {string[]} [clearsOnEntry] Filters that it supports, but that are cleared when the user switches to it.
  * @property {"ratings" | "reviews" | "answers"} [lists] What the gateway is asked for, if it is a list.
  * @property {() => Filter} [fixed] Filters that the view always applies.
  * @property {string} [emptyText] What its list says if it is empty with no filter.
@@ -69,7 +69,7 @@ export const OVERVIEW = {
   screen: "overview",
   takes: () => true,
   // These lead to one problem's answers. Among those alone, every rate is extreme and no problem stands out.
-  sheds: ["rating", "rated", "signal", "question", "answer"],
+  clearsOnEntry: ["rating", "rated", "signal", "question", "answer"],
 };
 
 /** @type {View} */
@@ -159,7 +159,7 @@ export function changesToShow(view) {
   if (view === from && !view.lists) return {};
   /** @param {string} name */
   const follows = (name) =>
-    isFilter(name) && from.takes(name) && view.takes(name) && !view.sheds?.includes(name);
+    isFilter(name) && from.takes(name) && view.takes(name) && !view.clearsOnEntry?.includes(name);
   const dropped = Object.fromEntries(
     address.names.filter((name) => !follows(name)).map((name) => [name, ""]),
   );

@@ -4,7 +4,7 @@ from playwright.async_api import expect
 
 from tests.browser.chromium import in_browser_loop
 from tests.browser.desk.views import DEDUPE, PACKING, PASSWORD, SUMMARY, add_answer, rate_many, reviews_become
-from tests.support import said
+from tests.support import eventually, said
 
 pytestmark = in_browser_loop
 
@@ -34,6 +34,15 @@ async def test_a_thumb_up_never_stands_over_someone_elses_complaint(open_desk, s
     await expect(row.get_by_role("img")).to_have_accessible_name("Negative")
 
 
+async def test_a_thumb_up_never_stands_over_a_complaint_that_is_beyond_the_page(open_desk, service):
+    await rate_many(service, 60)
+    await service.put("demo-summary", "a1", "positive", rater="rater-2", if_version=None)
+    row = (await open_desk("?view=all")).rows.first
+    await expect(row).to_contain_text("1 down, 1 up")
+    await service.delete("demo-summary", "a1", if_version="*")
+    await expect(row.get_by_role("img")).to_have_accessible_name("Positive")
+
+
 async def test_the_focus_goes_to_the_next_row_when_its_own_leaves(open_desk, service):
     desk = await open_desk("?search=password")
     await desk.row(PASSWORD).focus()
@@ -61,6 +70,31 @@ async def test_a_paused_list_takes_no_new_rows_but_keeps_its_own_true(inbox, ser
     await expect(inbox.rows).to_have_count(3)
 
 
+async def test_a_paused_list_and_its_open_answer_follow_signals(open_desk, service):
+    for session in ("demo-summary", "demo-packing"):
+        await service.put_signal(session, "a1", "escalated")
+    desk = await open_desk("?view=answers&signal=escalated&open=demo-summary&message=a1")
+    await expect(desk.rows).to_have_count(2)
+    await desk.press("p")
+    await expect(desk.page.get_by_role("list", name="Signals")).to_contain_text("escalated")
+    await service.delete_signal("demo-packing", "a1", "escalated")
+    await service.put_signal("demo-summary", "a1", "escalated", note="Asked for a person")
+    await expect(desk.rows).to_have_count(1)
+    await expect(desk.page.get_by_role("list", name="Signals")).to_contain_text("Asked for a person")
+
+
+async def test_pausing_during_a_reload_forgets_no_change(open_desk, link, service):
+    desk = await open_desk(link=link)
+    await expect(desk.rows).to_have_count(5)
+    link.calls.clear()
+    link.failing.add("messageFeedback.query")
+    await service.delete("demo-summary", "a1", if_version="*")
+    await eventually(lambda: "messageFeedback.query" in link.calls)
+    await desk.press("p")
+    link.failing.clear()
+    await expect(desk.rows).to_have_count(4)
+
+
 async def test_a_paused_list_does_not_say_that_nothing_matches(open_desk, service):
     desk = await open_desk("?sessionId=many")
     await expect(desk.list).to_contain_text("No feedback matches")
@@ -69,6 +103,31 @@ async def test_a_paused_list_does_not_say_that_nothing_matches(open_desk, servic
     await expect(desk.list).to_contain_text("2 answers")
     await expect(desk.list).to_contain_text("Resume to list what has come")
     await expect(desk.list).not_to_contain_text("No feedback matches")
+
+
+async def test_a_flood_replaces_every_row_and_the_next_key_starts_from_the_top(open_desk, link, service):
+    await rate_many(service, 60)
+    desk = await open_desk(link=link)
+    await desk.rows.first.click()
+    link.hold()
+    await rate_many(service, 60, session="flood")
+    link.release()
+    await expect(desk.page.locator(".row a[href*='open=flood']")).to_have_count(50)
+    await expect(desk.rows).to_have_count(50)
+    await desk.press("j")
+    await expect(desk.rows.first).to_have_attribute("aria-current", "true")
+    assert desk.query["open"] == "flood"
+
+
+async def test_the_focus_keeps_its_place_when_new_rows_push_its_own_out(open_desk, link, service):
+    await rate_many(service, 60)
+    desk = await open_desk(link=link)
+    await desk.rows.nth(45).focus()
+    link.hold()
+    await rate_many(service, 35, session="flood")
+    link.release()
+    await expect(desk.page.locator(".row a[href*='open=flood']")).to_have_count(35)
+    await expect(desk.rows.nth(45)).to_be_focused()
 
 
 async def test_a_burst_costs_few_queries_and_show_more_focuses_the_first_new_row(open_desk, link, service):

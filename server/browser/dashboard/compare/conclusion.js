@@ -16,7 +16,7 @@ const formatPoints = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1
  */
 
 /**
- * The gateway goes by when people rated. With a side that nobody has rated, the days of the answers decide.
+ * The gateway's `concurrent` needs ratings on both sides. If one has none, the dates of the answers decide.
  * @param {Comparison} comparison
  * @param {Spans} spans
  */

@@ -83,7 +83,7 @@ export class Panel {
   #reader;
   /** @type {Conversation | undefined} */
   #conversation;
-  /** @type {Feedback | undefined} Cached between polls, and cleared when it may be stale. */
+  /** @type {Feedback | undefined} Cleared at each event of the session. Until then only its signals can change. */
   #feedback;
   #changeCount = 0;
   #isMissing = false;
@@ -142,7 +142,7 @@ export class Panel {
     try {
       const [conversation, feedback] = await Promise.all([
         reader.read(signal),
-        this.#feedback ?? readFeedback(opened, signal),
+        readFeedback(opened, this.#feedback, signal),
       ]);
       await this.transcript.prepare(conversation, signal);
       await waitForFrame();
@@ -192,16 +192,18 @@ export class Panel {
 /**
  * Reads the session's ratings, and the answer's history, signals and review.
  * @param {Target} target
+ * @param {Feedback | undefined} cached Its ratings and history are not read again.
  * @param {AbortSignal} signal
  * @returns {Promise<Feedback>}
  */
-async function readFeedback(target, signal) {
+async function readFeedback(target, cached, signal) {
   const { sessionId, messageId } = target;
   const [ratings, history, [answer]] = await Promise.all([
-    fetchAll("messageFeedback.query", { sessionId }, "rows", signal),
-    messageId
-      ? fetchAll("messageFeedback.history", { sessionId, messageId, everything: true }, "changes", signal)
-      : [],
+    cached?.ratings ?? fetchAll("messageFeedback.query", { sessionId }, "rows", signal),
+    cached?.history ??
+      (messageId
+        ? fetchAll("messageFeedback.history", { sessionId, messageId, everything: true }, "changes", signal)
+        : []),
     messageId ? fetchAll("answer.query", { sessionId, messageId }, "rows", signal) : [],
   ]);
   reviews.learn(target, answer?.review);

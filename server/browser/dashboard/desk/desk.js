@@ -72,7 +72,7 @@ export class Desk {
     const key = target?.key ?? "";
     if (key !== this.#openKey) this.#open(target);
     const isPlainInbox = currentView().id === "inbox" && !filterNames().length;
-    this.#placeholder.show(isShown && isPlainInbox && this.#placeholder.element.checkVisibility());
+    this.#placeholder.show(isShown && !target && isPlainInbox && this.#placeholder.element.checkVisibility());
   }
 
   /** @param {Target | undefined} target */

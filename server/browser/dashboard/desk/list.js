@@ -15,6 +15,7 @@ import { button, KeyedList, notice, preserveFocus } from "../ui/nodes.js";
 import { ANSWERS, changesToShow, currentView, EXPORT } from "../views.js";
 import { Queue } from "./queue.js";
 import { createRow } from "./row.js";
+import { Rollover } from "./rollover.js";
 import { Selection } from "./selection.js";
 
 export class AnswerList {
@@ -53,14 +54,17 @@ export class AnswerList {
     this.selection.element,
   );
   #queue = new Queue("ratings", {});
+  #rollover = new Rollover();
   /** @type {KeyedList<ShownRow>} */
   #rowViews = new KeyedList(
     this.rows,
     ({ entry }) => entry.key,
     ({ entry }) => createRow(entry, (withRange) => this.toggle(entry.key, withRange)),
   );
-  /** @type {Entry[]} The entries that were last drawn. */
+  /** @type {Entry[]} The entries that belong in the list. */
   entries = [];
+  /** @type {Entry[]} The entries in the DOM. During a rollover, old ones hold the place of some new ones. */
+  #rendered = [];
   #lastToggled = "";
   #openKey = "";
   /** @type {Target | undefined} An open answer that the list has yet to look for beyond its end. */
@@ -85,6 +89,7 @@ export class AnswerList {
   });
   // The count has its own loader, since it reads every answer and the list should not wait for that.
   #countLoader = new Loader({
+    isCostly: true,
     clear: () => setText(this.#count, ""),
     fail: () => setText(this.#count, ""),
     polls: () => this.#queue.needsPolling,
@@ -99,7 +104,7 @@ export class AnswerList {
 
   /** The row that has the focus, or else the open one. */
   get current() {
-    return this.entries[this.#focusedIndex] ?? this.entries.find(({ key }) => key === this.#openKey);
+    return this.#rendered[this.#focusedIndex] ?? this.entries.find(({ key }) => key === this.#openKey);
   }
 
   /**
@@ -109,6 +114,7 @@ export class AnswerList {
    */
   start(queue, emptyText, open) {
     this.#queue = queue;
+    this.#rollover = new Rollover();
     this.#texts = { loading: "Loading…", empty: emptyText };
     this.#wanted = open;
     this.#place = { key: "", keys: [] };
@@ -141,9 +147,9 @@ export class AnswerList {
   markOpen(target) {
     this.#openKey = target?.key ?? "";
     this.#draw();
-    const row = this.#rowViews.elementOf(this.#openKey);
-    row?.scrollIntoView({ block: "nearest" });
-    if (row || !target?.messageId || !this.#queue.hasMore) return;
+    revealSoon(this.#rowViews.elementOf(this.#openKey));
+    const isListed = this.entries.some(({ key }) => key === this.#openKey);
+    if (isListed || !target?.messageId || !this.#queue.hasMore) return;
     this.#wanted = target;
     this.#loader.refreshNow();
   }
@@ -168,7 +174,7 @@ export class AnswerList {
   }
 
   /**
-   * Whether the answer still waits for a decision here. One that has an unsaved decision may yet be listed.
+   * Whether the answer's status, with unsaved edits, meets the filter. In an outage its row stays even if not.
    * @param {Entry} entry
    */
   admits(entry) {
@@ -187,6 +193,7 @@ export class AnswerList {
   toggle(key, withRange = false) {
     const keys = this.entries.map((entry) => entry.key);
     const here = keys.indexOf(key);
+    if (here < 0) return; // Its row is about to be replaced.
     const last = withRange ? keys.indexOf(this.#lastToggled) : -1;
     const there = last < 0 ? here : last;
     this.#lastToggled = key;
@@ -218,14 +225,29 @@ export class AnswerList {
 
   /** @param {AbortSignal} signal */
   async #load(signal) {
-    const wanted = this.#wanted;
+    const [wanted, wasLoaded] = [this.#wanted, this.#queue.isLoaded];
     await this.#queue.load(this.#isPaused, wanted?.messageId ? wanted : undefined, signal);
-    await waitForFrame();
-    signal.throwIfAborted();
+    await this.#drawGradually(new Rollover(wasLoaded ? this.#rendered : [], this.#queue.entries), signal);
     this.#wanted = undefined;
-    this.#draw();
     if (wanted) this.#rowViews.elementOf(wanted.key)?.scrollIntoView({ block: "nearest" });
     for (const run of this.#afterLoad.splice(0)) run();
+  }
+
+  /**
+   * @param {Rollover} rollover
+   * @param {AbortSignal} signal
+   */
+  async #drawGradually(rollover, signal) {
+    this.#rollover = rollover;
+    try {
+      do {
+        await waitForFrame();
+        signal.throwIfAborted();
+        this.#draw();
+      } while (rollover.advance());
+    } finally {
+      rollover.finish();
+    }
   }
 
   #showMore() {
@@ -241,7 +263,9 @@ export class AnswerList {
 
   /** @param {Entry | undefined} entry */
   #focusRow(entry) {
-    (this.#rowViews.elementOf(entry?.key)?.querySelector("a") ?? this.element).focus();
+    const row = this.#rowViews.elementOf(entry?.key);
+    (row?.querySelector("a") ?? this.element).focus({ preventScroll: true });
+    revealSoon(row);
   }
 
   #draw() {
@@ -259,8 +283,9 @@ export class AnswerList {
       (entry) => listed.get(entry.key) ?? (queue.mayHaveBeyond(entry) ? entry : undefined),
     );
     const tabStop = Math.min(this.#position, entries.length - 1);
+    const rendered = (this.#rendered = this.#rollover.apply(entries, tabStop));
     this.#rowViews.show(
-      entries.map((entry, index) => ({
+      rendered.map((entry, index) => ({
         entry,
         isOpen: entry.key === this.#openKey,
         isSelected: this.selection.has(entry.key),
@@ -268,7 +293,8 @@ export class AnswerList {
         isUnsaved: isUnsaved(entry),
       })),
     );
-    if (focusedIndex >= 0 && this.#focusedIndex < 0) this.#focusRow(entries[focusedIndex] ?? entries.at(-1));
+    if (focusedIndex >= 0 && this.#focusedIndex < 0)
+      this.#focusRow(rendered[focusedIndex] ?? rendered.at(-1));
     const emptyText = this.#isPaused ? "Resume to list what has come since you paused." : this.#texts.empty;
     setText(
       this.#notice,
@@ -276,4 +302,12 @@ export class AnswerList {
     );
     preserveFocus(() => (this.#more.hidden = !queue.hasMore));
   }
+}
+
+/**
+ * Scrolls to a row in the next frame. Scrolling at once would make a key press wait for a layout.
+ * @param {Element | undefined} row
+ */
+function revealSoon(row) {
+  requestAnimationFrame(() => row?.scrollIntoView({ block: "nearest" }));
 }

@@ -16,7 +16,7 @@ const MAX_LIMIT = 1000;
 const DEEPEST_LINK = 2000; // How far the list grows to reach an answer that a link has opened.
 const MAX_SELECTED = 10_000;
 
-// Each method's rows meet `implied` by their nature, so that part of the filter is not sent.
+// `implied` removes what the method always satisfies: every row of `messageFeedback.query` is rated.
 const SOURCES = {
   ratings: { method: "messageFeedback.query", implied: { rated: undefined } },
   reviews: { method: "review.query", implied: { reviewed: undefined } },
@@ -28,6 +28,7 @@ const SOURCES = {
  * @property {Row | ReviewRow | AnswerRow} row
  * @property {Item[]} items Its ratings that meet the filter, in a list of ratings.
  * @property {number} time What the gateway sorts by.
+ * @property {boolean} [hasAllItems] True if `items` was read for this answer alone, and not from a page.
  * @property {boolean} [isGone] True if it has stopped matching while the queue is paused.
  * @typedef {Target & Listing} Entry
  */
@@ -41,8 +42,8 @@ export class Queue {
   #entries = [];
   /** @type {Map<string, number>} Each entry's time when it came into the list. */
   #firstTimes = new Map();
-  /** @type {Set<string>} The keys of the entries that have changed since they were read. */
-  #changed = new Set();
+  /** @type {Map<string, Change>} The last change of each entry that has changed since it was read. */
+  #changed = new Map();
   /** @type {string | null | undefined} Undefined before the first page, and null after the last. */
   #nextPage;
   #size = PAGE_ROWS;
@@ -92,12 +93,13 @@ export class Queue {
   }
 
   /** @param {Change} change */
-  applyChange({ sessionId, event }) {
+  applyChange(change) {
+    const { sessionId, event } = change;
     const { data } = event;
     const slot = "item" in data ? data.item : "review" in data ? data.review : data;
     for (const entry of this.#entries)
       if (entry.sessionId === sessionId && (!("messageId" in slot) || slot.messageId === entry.messageId))
-        this.#changed.add(entry.key);
+        this.#changed.set(entry.key, change);
   }
 
   /**
@@ -107,8 +109,8 @@ export class Queue {
    */
   async load(isPaused, wanted, signal) {
     const isKept = isPaused && this.isLoaded;
+    const changed = new Map(this.#changed);
     const kept = isKept ? await this.#recheck(signal) : [];
-    if (!isKept) this.#changed.clear();
     /** @type {Entry["row"][]} */
     const rows = [];
     let [page, count] = isKept ? [this.#nextPage, this.#rowCount] : [undefined, 0];
@@ -130,7 +132,9 @@ export class Queue {
       this.#size = count;
     }
     const keptKeys = new Set(kept.map(({ key }) => key));
-    const fetched = entriesOf(rows).filter(({ key }) => !keptKeys.has(key));
+    const listed = entriesOf(rows).filter(({ key }) => !keptKeys.has(key));
+    const fetched = page === null ? listed : await this.#withOlderComplaints(listed, signal);
+    for (const [key, change] of changed) if (this.#changed.get(key) === change) this.#changed.delete(key);
     this.#entries = isKept ? [...kept, ...fetched] : this.#inListedOrder(fetched);
     this.#firstTimes = new Map(
       this.#entries.map(({ key, time }) => [key, this.#firstTimes.get(key) ?? time]),
@@ -164,26 +168,41 @@ export class Queue {
   /** @param {AbortSignal} signal */
   async describeSize(signal) {
     const filter = this.#filter;
-    // In a list of ratings these test each rating, which a count of answers cannot do.
+    // In a list of ratings, dates and exclusions apply to each rating, so a count of answers would differ.
     if (this.#lists === "ratings" && ["since", "until", "not"].some((field) => field in filter))
       return formatCount(total(await call("messageFeedback.stats", filter, signal)), "rating");
     return formatCount((await countAnswers(filter, signal)).answers, "answer");
   }
 
-  /** @param {AbortSignal} signal */
-  async #recheck(signal) {
-    const changed = this.#changed;
-    this.#changed = new Set();
+  /**
+   * Reads again each entry that may have changed. With signals, which have no event, that is all of them.
+   * @param {AbortSignal} signal
+   */
+  #recheck(signal) {
     /** @param {Entry} entry */
     const reread = async (entry) => (await this.#read(entry, signal)) ?? { ...entry, isGone: true };
-    try {
-      return (this.#entries = await Promise.all(
-        this.#entries.map((each) => (changed.has(each.key) ? reread(each) : each)),
-      ));
-    } catch (error) {
-      for (const key of changed) this.#changed.add(key);
-      throw error;
-    }
+    return Promise.all(
+      this.#entries.map((each) => (this.needsPolling || this.#changed.has(each.key) ? reread(each) : each)),
+    );
+  }
+
+  /**
+   * Where several people rate an answer, a complaint may lie beyond the pages that have been read. So an
+   * entry that shows only thumbs up is given all its items.
+   * @param {Entry[]} entries
+   * @param {AbortSignal} signal
+   */
+  async #withOlderComplaints(entries, signal) {
+    if (this.#filter.rating || !entries.some(({ items }) => items.some(({ rater }) => rater))) return entries;
+    const unchanged = this.#entries.filter(({ key, hasAllItems }) => hasAllItems && !this.#changed.has(key));
+    const known = new Map(unchanged.map((entry) => [entry.key, entry]));
+    return Promise.all(
+      entries.map(async (entry) => {
+        if (entry.items.some(({ rating }) => rating === "negative")) return entry;
+        const { items } = known.get(entry.key) ?? (await this.#read(entry, signal)) ?? entry;
+        return { ...entry, items, hasAllItems: true };
+      }),
+    );
   }
 
   /**

@@ -61,8 +61,8 @@ export function saveDraft(target, field) {
 }
 
 /**
- * Gives a verdict. A key takes back only one that was given on this page: on a colleague's, it means to agree.
- * A button shows that it is pressed, so it takes back any verdict that has been there long enough to be seen.
+ * Gives a verdict. A repeated key removes only one that was given on this page, so that two reviewers who both
+ * press B do not cancel each other. A click on a pressed button removes anyone's, once it has been seen.
  * @param {Target[]} targets
  * @param {Rating} rating
  * @param {boolean} isToggle

@@ -69,7 +69,7 @@ export class TextEditor {
     const isOther = target.key !== this.#target?.key;
     this.#target = target;
     this.#startingText = startingText;
-    // With a draft, that has the base. Once it is saved or discarded, the user goes on from the review's text.
+    // A draft records the text that it started from. Without one, editing starts from the review's text.
     if (isOther || this.#hadDraft) this.#pinned &&= { text: this.#shown };
     this.#hadDraft = Boolean(this.draft);
     this.#draw();

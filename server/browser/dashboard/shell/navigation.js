@@ -15,6 +15,7 @@ export class Navigation {
   #links = new Map(VIEWS.map((view) => [view, this.#createLink(view)]));
   element = h("nav", { "aria-label": "Views" }, ...this.#links.values());
   loader = new Loader({
+    isCostly: true,
     load: async (signal) => {
       const { answers } = await countAnswers({ rating: "negative", status: "open" }, signal);
       setText(this.#count, answers ? formatCompact(answers) : "");
