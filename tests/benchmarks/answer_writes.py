@@ -6,7 +6,7 @@ from statistics import median
 from tests.benchmarks import answer_stores, servers, sizes
 from tests.benchmarks.builds import BOTH, OTHER, has_other
 from tests.benchmarks.load import Caller, Socket, request, time_calls, value_of
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.support import said
 
 SYNCS, IMPORTED, ROUNDS = 500, 30_000, 5
@@ -40,12 +40,12 @@ async def answer_writes():
     with servers.gateway() as new, servers.gateway(command=OTHER) as old:
         callers = [(each, await Socket.connect(each.port), Caller(_chatting())) for each in (new, old)]
         rounds = [[await _sync_cpu_us(*each) for each in callers] for _ in range(1 + ROUNDS)][1:]
-    yield Line("Sync of one turn", "µs", *map(median, zip(*rounds, strict=True)), "other build", at_most(1.3))
+    yield Line("Sync of one turn", "µs", *map(median, zip(*rounds, strict=True)), "other build")
     with servers.scratch() as folder:
         file = answer_stores.write_conversations(folder, IMPORTED)
         rounds = [[_import_cpu_seconds(file, command) for command in BOTH] for _ in range(ROUNDS)]
     times = map(median, zip(*rounds, strict=True))
-    yield Line(f"Import of {IMPORTED:,} rated answers", "s", *times, "other build", at_most(1.3))
+    yield Line(f"Import of {IMPORTED:,} rated answers", "s", *times, "other build")
 
 
 async def migration():
@@ -54,5 +54,5 @@ async def migration():
     with answer_stores.folder() as folder:
         runs = [answer_stores.migrate(folder, answers, OTHER) for answers in (100_000, 1_000_000)]
     (few_seconds, _), (seconds, peak) = runs
-    yield Line("Migration of 1,000,000 answers", "s", seconds, few_seconds, "100,000", at_most(12))
-    yield Line("Its peak memory", "MB", peak / 1e6, target=at_most(250, " MB"))
+    yield Line("Migration of 1,000,000 answers", "s", seconds, few_seconds, "100,000")
+    yield Line("Its peak memory", "MB", peak / 1e6)

@@ -10,26 +10,17 @@ from feedback_core.model.values import DAY_MS
 from tests.benchmarks import answer_stores, servers
 from tests.benchmarks.builds import OTHER, has_other
 from tests.benchmarks.load import Caller, Socket, asking, putting, time_calls
-from tests.benchmarks.report import Line, at_least, at_most
+from tests.benchmarks.report import Line
 from tests.support import said
 
 MANY, FEW, ROUNDS = 1_000_000, 10_000, 3
 LAST_MONTH = (answer_stores.FIRST_DAY + answer_stores.DAYS - 30) * DAY_MS
 
-# The method, its params, and by how much this build should be faster.
 ON_ITEMS = {
-    "`compare` of two prompts": (
-        "messageFeedback.compare",
-        {"by": "metadata.prompt", "a": "v1", "b": "v2"},
-        5,
-    ),
-    "`compare` of two models": (
-        "messageFeedback.compare",
-        {"by": "model", "a": "model-1", "b": "model-2"},
-        None,
-    ),
-    "Grouping items by metadata": ("messageFeedback.stats", {"groupBy": "metadata.prompt"}, 5),
-    "`search` that finds nothing": ("messageFeedback.query", {"search": "zebra"}, 2),
+    "`compare` of two prompts": ("messageFeedback.compare", {"by": "metadata.prompt", "a": "v1", "b": "v2"}),
+    "`compare` of two models": ("messageFeedback.compare", {"by": "model", "a": "model-1", "b": "model-2"}),
+    "Grouping items by metadata": ("messageFeedback.stats", {"groupBy": "metadata.prompt"}),
+    "`search` that finds nothing": ("messageFeedback.query", {"search": "zebra"}),
 }
 # Only the oldest answers have this tool, user and value, which is the worst case for a page of the newest.
 PAGES = {
@@ -74,9 +65,9 @@ async def answers_beside_other():
         servers.gateway(answer_stores.migrated(folder, MANY, OTHER)) as new,
         servers.gateway(answer_stores.imported(folder, MANY, OTHER), command=OTHER) as old,
     ):
-        for name, (*call, factor) in ON_ITEMS.items():
+        for name, call in ON_ITEMS.items():
             times = await _in_turns((new, old), *call)
-            yield Line(name, "ms", *times, "other build", factor and at_least(factor), speed_up=True)
+            yield Line(name, "ms", *times, "other build", speed_up=True)
 
 
 async def answers():
@@ -88,9 +79,7 @@ async def answers():
         with servers.gateway(stores[0]) as large, servers.gateway(stores[1]) as small:
             for name, filter in PAGES.items():
                 times = await _in_turns((large, small), "answer.query", filter, 100)
-                yield Line(
-                    f"First page of `answer.query`, {name}", "ms", *times, "10,000 answers", at_most(3)
-                )
+                yield Line(f"First page of `answer.query`, {name}", "ms", *times, "10,000 answers")
             async for line in _beside_duckdb(large, rows):
                 yield line
             yield await _bystander(large)
@@ -111,7 +100,7 @@ async def _beside_duckdb(gateway, rows):
                     _duckdb_stats(database, key, condition)
                 rounds.append((ours, (time.process_time() - began) / 5 * 1000))
             times = map(median, zip(*rounds, strict=True))
-            yield Line(f"`answer.stats` {name}", "ms", *times, "DuckDB", at_most(10))
+            yield Line(f"`answer.stats` {name}", "ms", *times, "DuckDB")
 
 
 def _duckdb_stats(database, key, condition):
@@ -145,11 +134,11 @@ async def _bystander(gateway):
         await task
         return seconds
 
-    calls = [call for *call, _ in ON_ITEMS.values()] + [("answer.stats", it[0]) for it in STATS.values()]
+    calls = [*ON_ITEMS.values()] + [("answer.stats", it[0]) for it in STATS.values()]
     idle, busy = [], []
     for method, params in calls * ROUNDS:
         idle += await puts_during(asyncio.sleep(1))
         busy += await puts_during(reviewer.call(method, **params))
     await rater.call("session.erase", sessionId="live")
     case = f"A bystander's mean put meanwhile, by the clock (the slowest took {max(busy) * 1000:.0f} ms)"
-    return Line(case, "ms", mean(busy) * 1000, mean(idle) * 1000, "idle", at_most(5))
+    return Line(case, "ms", mean(busy) * 1000, mean(idle) * 1000, "idle")

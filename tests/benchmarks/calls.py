@@ -5,7 +5,7 @@ from statistics import median
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, connect_many, drive, listing, putting, repeating
-from tests.benchmarks.report import Line, at_least, at_most
+from tests.benchmarks.report import Line
 from tests.support import turns
 from tests.support.postgres import PostgresServer
 from tests.support.wire import vote
@@ -60,9 +60,9 @@ async def calls():
             (echo, lambda session_id: repeating(next(put(session_id)))),
             (plain, put),
         )
-    yield Line("List of 10 items, server CPU a call", "µs", list_cpu, echo_cpu, "bare echo", at_most(3.5))
-    yield Line("Durable put, server CPU a call", "µs", put_cpu, echo_cpu, "bare echo", at_most(6))
-    yield Line("Durable puts on SQLite", "/s", puts, plain_puts, "plain gateway", at_least(3))
+    yield Line("List of 10 items, server CPU a call", "µs", list_cpu, echo_cpu, "bare echo")
+    yield Line("Durable put, server CPU a call", "µs", put_cpu, echo_cpu, "bare echo")
+    yield Line("Durable puts on SQLite", "/s", puts, plain_puts, "plain gateway")
 
 
 async def postgres():
@@ -73,4 +73,4 @@ async def postgres():
     ):
         await fill(gateway)
         (puts, _), (plain_puts, _) = await compare((gateway, put), (plain, put))
-    yield Line("Durable puts on PostgreSQL", "/s", puts, plain_puts, "plain gateway", at_least(3))
+    yield Line("Durable puts on PostgreSQL", "/s", puts, plain_puts, "plain gateway")

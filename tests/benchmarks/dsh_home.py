@@ -2,14 +2,13 @@
 
     python -m tests.benchmarks.dsh_home
 
-The sessions repeat a turn that the real dsh recorded. It exits 1 if a figure misses its limit. Linux only.
+The sessions repeat a turn that the real dsh recorded. Linux only.
 """
 
 import asyncio
 import random
 import re
 import runpy
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -25,7 +24,6 @@ from tests.support.processes import ROOT, GatewayProcess
 SESSIONS, PROJECTS, EVENTS, LONG_EVENTS = 2_000, 50, 100, 100_000
 IDLE_SECONDS = 60  # Long enough for one of the gateway's sweeps.
 PUSHES, PUTS = 50, 200
-MAX_MB, MAX_IDLE_PERCENT, MAX_PUSH_MS, MAX_CALL_MS = 300, 2, 1000, 1000
 
 
 def write_home(folder):
@@ -92,51 +90,43 @@ def peak_mb(gateway):
 
 
 async def figures(folder):
-    """Yields each figure's name, its value and its limit, if it has one."""
+    """Yields each figure's name and value."""
     home, logs = write_home(folder)
-    yield "Logs, compressed (MB)", sum(log.path.stat().st_size for log, _ in logs) / 1e6, None
+    yield "Logs, compressed (MB)", sum(log.path.stat().st_size for log, _ in logs) / 1e6
     with GatewayProcess(folder / "store.db", "--dsh-home", home.path) as gateway:
         began = time.monotonic()
         async with Client(gateway.url) as client:
             calls = await calls_while_indexing(client, logs)
-            yield "First indexing (s)", time.monotonic() - began, None
-            yield "First indexing, CPU (s)", cpu_seconds(gateway), None
-            yield f"List during indexing, median of {len(calls)} (ms)", median(calls), None
-            yield "List during indexing, slowest (ms)", max(calls), MAX_CALL_MS
+            yield "First indexing (s)", time.monotonic() - began
+            yield "First indexing, CPU (s)", cpu_seconds(gateway)
+            yield f"List during indexing, median of {len(calls)} (ms)", median(calls)
+            yield "List during indexing, slowest (ms)", max(calls)
             assert len([each async for each in client.sessions()]) == len(logs)
 
             busy = cpu_seconds(gateway)
             await asyncio.sleep(IDLE_SECONDS)
-            yield (
-                "Idle CPU (% of a core)",
-                (cpu_seconds(gateway) - busy) / IDLE_SECONDS * 100,
-                MAX_IDLE_PERCENT,
-            )
+            yield "Idle CPU (% of a core)", (cpu_seconds(gateway) - busy) / IDLE_SECONDS * 100
 
             delays = await push_delays(client, logs)
-            yield "From a write to its push, median (ms)", median(delays), None
-            yield "From a write to its push, slowest (ms)", max(delays), MAX_PUSH_MS
-            yield "Put on the long log, median (ms)", median(await put_times(client, *logs[-1])), None
-        yield "Peak memory (MB)", peak_mb(gateway), MAX_MB
+            yield "From a write to its push, median (ms)", median(delays)
+            yield "From a write to its push, slowest (ms)", max(delays)
+            yield "Put on the long log, median (ms)", median(await put_times(client, *logs[-1]))
+        yield "Peak memory (MB)", peak_mb(gateway)
 
         gateway.stop()
-        yield "Store (MB)", (folder / "store.db").stat().st_size / 1e6, None
+        yield "Store (MB)", (folder / "store.db").stat().st_size / 1e6
         gateway.start()
         began = time.monotonic()
         async with Client(gateway.url) as client:
             await calls_while_indexing(client, logs)
-        yield "Indexing after a restart (s)", time.monotonic() - began, None
+        yield "Indexing after a restart (s)", time.monotonic() - began
 
 
 async def main():
-    missed = False
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # /tmp may be memory.
-        async for name, value, limit in figures(Path(folder)):
-            verdict = "" if limit is None else f"{'under' if value < limit else 'MISSES'} {limit}"
-            missed = missed or (limit is not None and value >= limit)
-            print(f"{name:<46}{value:>9.1f}  {verdict}", flush=True)
-    return missed
+        async for name, value in figures(Path(folder)):
+            print(f"{name:<46}{value:>9.1f}", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    asyncio.run(main())

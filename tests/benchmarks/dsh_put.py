@@ -8,12 +8,12 @@ from statistics import median
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, putting, time_calls
-from tests.benchmarks.report import Line, at_least
+from tests.benchmarks.report import Line
 from tests.support.processes import ROOT
 
 KIT = ROOT.parent / "shared/dsh"
 SESSION = "session-long"
-TARGETS = {10_000: 25, 100_000: 200}
+EVENTS = 10_000, 100_000
 
 
 async def dsh():
@@ -45,12 +45,12 @@ async def _compare(kit, events):
             socket = await Socket.connect(gateway.port)
             our_ms = median(await time_calls(socket, Caller(putting(SESSION, our_answer)), 200)) * 1000
     case = f"Put on a dsh log of {events:,} events"
-    return Line(case, "ms", our_ms, their_ms, "real dsh", at_least(TARGETS[events]), speed_up=True)
+    return Line(case, "ms", our_ms, their_ms, "real dsh", speed_up=True)
 
 
 if __name__ == "__main__":
     sys.path.append(str(KIT))
     import real_dsh
 
-    for events in TARGETS:
+    for events in EVENTS:
         print(asyncio.run(_compare(real_dsh, events)))

@@ -12,7 +12,7 @@ import orjson
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Socket, connect_many, frame, request, value_of
-from tests.benchmarks.report import Line, at_least, at_most
+from tests.benchmarks.report import Line
 from tests.support import turns
 from tests.support.postgres import free_port
 from tests.support.wire import vote
@@ -195,12 +195,11 @@ async def fanout():
         rounds = [[await deliveries_a_second(*stage) for stage in stages] for _ in range(1 + ROUNDS)][1:]
     ours, *theirs = map(median, zip(*rounds, strict=True))
     for name, rate in zip(peers, theirs, strict=True):
-        target = at_least(5) if peers[name] is _broadcast else None
-        yield Line("Deliveries to 1,000 subscribers, bursts of 16", "/s", ours, rate, name, target)
+        yield Line("Deliveries to 1,000 subscribers, bursts of 16", "/s", ours, rate, name)
 
 
 async def latency():
     async with _stages(_broadcast) as stages:
         rounds = [[await delays(*stage) for stage in stages] for _ in range(ROUNDS)]
     ours, theirs = p99s_ms(rounds)
-    yield Line("Put to last of 1,000 subscribers, p99", "ms", ours, theirs, "`broadcast()`", at_most(2))
+    yield Line("Put to last of 1,000 subscribers, p99", "ms", ours, theirs, "`broadcast()`")

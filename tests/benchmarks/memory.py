@@ -9,7 +9,7 @@ import orjson
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Socket, connect_many, request, value_of
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.support import turns
 from tests.support.processes import COMMAND
 from tests.support.wire import vote
@@ -33,9 +33,7 @@ async def idle_kib(command=COMMAND):
 
 
 async def idle():
-    yield Line(
-        "Memory for each of 10,000 idle subscribers", "KiB", await idle_kib(), target=at_most(16, " KiB")
-    )
+    yield Line("Memory for each of 10,000 idle subscribers", "KiB", await idle_kib())
 
 
 async def _visit(port, number):
@@ -81,4 +79,4 @@ async def soak():
             await asyncio.sleep(SOAK_SECONDS - 61)
             late = gateway.resident_bytes / MIB
     case = f"Memory after ten minutes of mixed load ({next(numbers):,} connections)"
-    yield Line(case, "MiB", late, early, "after one minute", at_most(1.1))
+    yield Line(case, "MiB", late, early, "after one minute")

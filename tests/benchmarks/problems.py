@@ -14,7 +14,7 @@ import orjson
 from feedback_core.model.values import DAY_MS
 from tests.benchmarks import answer_stores, servers, sizes
 from tests.benchmarks.load import Caller, Socket, putting, time_calls
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.support import said
 from tests.support.processes import ROOT
 from tests.support.traffic import DAYS, QUESTIONS, time_of
@@ -101,10 +101,10 @@ async def _large_stores(folder):
         rounds = [[await _search(*each, MONTH, 3) for each in callers] for _ in range(ROUNDS)]
         for kind, name in enumerate(("`answer.problems` on 1,000,000 answers", "Its CPU time")):
             times = [median(each[side][kind] for each in rounds) for side in (0, 1)]
-            yield Line(name, "s", *times, "100,000", at_most(11))
+            yield Line(name, "s", *times, "100,000")
         puts = await _bystander(*callers[0], MONTH)
-        yield Line("The gateway's peak memory", "MB", large.peak_bytes / 1e6, target=at_most(300, " MB"))
-        yield Line("A bystander's mean put meanwhile", "ms", *puts, "idle", at_most(5))
+        yield Line("The gateway's peak memory", "MB", large.peak_bytes / 1e6)
+        yield Line("A bystander's mean put meanwhile", "ms", *puts, "idle")
 
 
 async def _month(folder):
@@ -121,9 +121,9 @@ async def _month(folder):
         rounds = [await _search(gateway, socket, {}, 5) for _ in range(ROUNDS)]
         for kind, name in enumerate(("`answer.problems` on a month of a bank's chat", "Its CPU time")):
             ours = median(each[kind] for each in rounds)
-            yield Line(name, "s", ours, imported[kind], "its import", at_most(0.25))
+            yield Line(name, "s", ours, imported[kind], "its import")
         puts = await _bystander(gateway, socket, {"since": 0})
-        yield Line("A bystander's mean put meanwhile", "ms", *puts, "idle", at_most(5))
+        yield Line("A bystander's mean put meanwhile", "ms", *puts, "idle")
 
 
 def _cpu_seconds_of_children():

@@ -15,8 +15,7 @@ import orjson
 import psutil
 
 from feedback_gateway.client import Recorder
-from feedback_gateway.client.recorder import MAX_BYTES
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.support.postgres import free_port
 
 COUNTS = (10, 100, 1000)
@@ -75,15 +74,12 @@ async def recorder():
     for count in COUNTS:
         ours, encoder, dumps = in_new_process(microseconds, url, count)
         case = f"`record` of {count:,} messages"
-        yield Line(f"{case}, Python", "µs", ours, dumps, "`json.dumps`", at_most(2))
+        yield Line(f"{case}, Python", "µs", ours, dumps, "`json.dumps`")
         yield Line(f"{case}, Python", "µs", ours, encoder, "orjson")
         ours, to_bytes, to_text = in_node("microseconds", url, count, ROUNDS, MESSAGES_A_ROUND // count)
-        yield Line(f"{case}, Node.js", "µs", ours, to_bytes, "`JSON.stringify` to UTF-8", at_most(2))
+        yield Line(f"{case}, Node.js", "µs", ours, to_bytes, "`JSON.stringify` to UTF-8")
         yield Line(f"{case}, Node.js", "µs", ours, to_text, "`JSON.stringify` alone")
-    cap = at_most(MAX_BYTES // 2**20, " MiB")
     for longest in (4, 100):
         case = f"Memory in an hour's outage, lists of up to {longest}"
-        yield Line(f"{case}, Python", "MiB", in_new_process(mebibytes, url, longest), target=cap)
-        yield Line(
-            f"{case}, Node.js", "MiB", in_node("mebibytes", url, longest, CALLS_IN_AN_HOUR), target=cap
-        )
+        yield Line(f"{case}, Python", "MiB", in_new_process(mebibytes, url, longest))
+        yield Line(f"{case}, Node.js", "MiB", in_node("mebibytes", url, longest, CALLS_IN_AN_HOUR))

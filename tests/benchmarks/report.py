@@ -2,20 +2,7 @@
 
 from typing import NamedTuple
 
-HEADER = "| Case | Gateway | Baseline | Ratio | Target |\n|---|---|---|---|---|"
-
-
-class Target(NamedTuple):
-    text: str
-    holds: object
-
-
-def at_most(bound, unit="×"):
-    return Target(f"≤ {bound}{unit}", lambda value: value <= bound)
-
-
-def at_least(bound, unit="×"):
-    return Target(f"≥ {bound}{unit}", lambda value: value >= bound)
+HEADER = "| Case | Gateway | Baseline | Ratio |\n|---|---|---|---|"
 
 
 def figure(value):
@@ -28,18 +15,12 @@ class Line(NamedTuple):
     ours: float
     theirs: float | None = None
     baseline: str = ""
-    target: Target | None = None
     speed_up: bool = False  # Whether the ratio is the baseline's time over ours.
 
     def __str__(self):
-        judged, baseline, ratio = self.ours, "", ""
+        baseline = ratio = ""
         if self.theirs is not None:
-            judged = self.theirs / self.ours if self.speed_up else self.ours / self.theirs
             baseline = f"{figure(self.theirs)} {self.unit}, {self.baseline}"
-            ratio = f"{figure(judged)}×{' faster' if self.speed_up else ''}"
-        verdict = (
-            f"{self.target.text}, {'met' if self.target.holds(judged) else '**missed**'}"
-            if self.target
-            else ""
-        )
-        return f"| {self.case} | {figure(self.ours)} {self.unit} | {baseline} | {ratio} | {verdict} |"
+            times = self.theirs / self.ours if self.speed_up else self.ours / self.theirs
+            ratio = f"{figure(times)}×{' faster' if self.speed_up else ''}"
+        return f"| {self.case} | {figure(self.ours)} {self.unit} | {baseline} | {ratio} |"

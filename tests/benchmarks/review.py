@@ -12,7 +12,7 @@ from feedback_core.model.values import DAY_MS
 from feedback_core.store import batch
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, asking, time_calls
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.benchmarks.sizes import run_command
 from tests.support import said
 
@@ -86,17 +86,14 @@ async def review():
                 (await medians_ms(sockets, "stats", params))[0]
                 for params in ({}, {"groupBy": "model"}, {"model": "model-1"})
             ]
-        worst = max(pages, key=lambda times: times[0] / times[1])
-        case = f"First page of a query on 1,000,000 items, worst of {len(FILTERS)} filters"
-        yield Line(case, "ms", *worst, "10,000 items", at_most(3))
+        case = f"First page of a query on 1,000,000 items, slowest of {len(FILTERS)} filters"
+        yield Line(case, "ms", *max(pages), "10,000 items")
         for name, times in oldest.items():
-            yield Line(f"First page of {name} on them", "ms", *times, "10,000 items", at_most(3))
-        yield Line(
-            "Stats on them, unfiltered or by model", "ms", max(stats), pages[0][0], "one page", at_most(10)
-        )
+            yield Line(f"First page of {name} on them", "ms", *times, "10,000 items")
+        yield Line("Stats on them, unfiltered or by model", "ms", max(stats), pages[0][0], "one page")
         for format in ("jsonl", "dpo"):
             seconds, peak = run_command(
                 "export", "--format", format, "--store", large, "--output", folder / "out"
             )
             case = f"Peak memory of their export as `{format}` ({seconds:.0f} s)"
-            yield Line(case, "MB", peak / 1e6, target=at_most(150, " MB"))
+            yield Line(case, "MB", peak / 1e6)

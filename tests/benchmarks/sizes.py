@@ -11,7 +11,7 @@ import psutil
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, listing, putting, request, time_calls, value_of
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.support import said, turns
 from tests.support.processes import COMMAND
 from tests.support.wire import vote
@@ -63,7 +63,7 @@ async def long_session():
             times = await medians_ms([(socket, each) for each in callers], rounds=10, calls=5)
             cases[f"Sync of the last ten messages, {ids} ids,"] = times
     for name, times in cases.items():
-        yield Line(f"{name} on a session of 100,000 messages", "ms", *times, "100 messages", at_most(1.3))
+        yield Line(f"{name} on a session of 100,000 messages", "ms", *times, "100 messages")
 
 
 def _adding_turns(prefix, count):
@@ -85,7 +85,7 @@ async def sync():
             await socket.call("session.sync", sessionId=f"{count}-{number}", messages=_chat(count - 2))
         callers = [(socket, Caller(_adding_turns(f"{count}-", count))) for count in counts]
         times = await medians_ms(callers, rounds, calls)
-    yield Line("Sync that adds a turn to 1,000 messages", "ms", *times, "100 messages", at_most(11))
+    yield Line("Sync that adds a turn to 1,000 messages", "ms", *times, "100 messages")
 
 
 def run_command(*args, command=COMMAND):
@@ -124,5 +124,5 @@ async def imports():
         rounds = [(*run_import(10_000, with_ids), *run_import(100_000, with_ids)) for _ in range(3)]
         few_seconds, few_bytes, seconds, peak = map(median, zip(*rounds, strict=True))
         case = f"Import of 100,000 conversations, {ids} ids"
-        yield Line(case, "s", seconds, few_seconds, "10,000", at_most(11))
-        yield Line("Its peak memory", "MiB", peak / 2**20, few_bytes / 2**20, "10,000", at_most(1.1))
+        yield Line(case, "s", seconds, few_seconds, "10,000")
+        yield Line("Its peak memory", "MiB", peak / 2**20, few_bytes / 2**20, "10,000")

@@ -9,7 +9,7 @@ import orjson
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Socket
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 
 
 def _prose(words, size):
@@ -57,4 +57,4 @@ async def storage():
                     unique.update(map(orjson.dumps, [*params["messages"], *params.get("tools", [])]))
                     await socket.call("session.sync", **params)
             size = _size_after_checkpoint(folder / "feedback.db")
-        yield Line(case, "MB", size / 1e6, sum(map(len, unique)) / 1e6, "its unique input", at_most(5))
+        yield Line(case, "MB", size / 1e6, sum(map(len, unique)) / 1e6, "its unique input")

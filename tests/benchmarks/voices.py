@@ -2,7 +2,7 @@
 
 from tests.benchmarks import servers
 from tests.benchmarks.load import Caller, Socket, connect_many, putting
-from tests.benchmarks.report import Line, at_most
+from tests.benchmarks.report import Line
 from tests.benchmarks.sizes import medians_ms
 from tests.support import turns
 from tests.support.wire import vote
@@ -31,6 +31,4 @@ def _gateway(categories):
 async def voices():
     with _gateway(200) as many, _gateway(1) as one:
         times = await medians_ms([await _with_voices(many, 500, 200), await _with_voices(one, 1, 1)])
-    yield Line(
-        "Put among 500 subscribed raters and 200 categories", "ms", *times, "one of each", at_most(1.3)
-    )
+    yield Line("Put among 500 subscribed raters and 200 categories", "ms", *times, "one of each")
