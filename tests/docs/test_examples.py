@@ -34,7 +34,8 @@ async def test_a_python_example_prints_what_its_comments_say(code, gateway, tmp_
 
 async def test_the_readmes_backend_stores_its_answer_under_the_id_that_it_got(gateway, service):
     [code] = code_blocks("README.md", "python")
-    code = code.replace(":8765", f":{gateway.port}") + "print(answer_id, end='')"
+    messages = [{"role": "user", "content": "Capital?"}, {"role": "assistant", "content": "Sydney."}]
+    code = f"messages = {messages}\n{code.replace(':8765', f':{gateway.port}')}print(answer_id, end='')"
     outcome = await finished(sys.executable, "-c", code)
     assert outcome == (0, (await service.read("chat-42"))["messages"][-1]["id"])
 
