@@ -146,10 +146,13 @@ export class AnswerList {
   /** @param {Target | undefined} target */
   markOpen(target) {
     this.#openKey = target?.key ?? "";
+    // The list grows to reach the answer of a link, but not one whose row newer ones have just pushed out.
+    const isKnown = [...this.entries, ...this.#rendered, ...this.#queue.entries].some(
+      ({ key }) => key === this.#openKey,
+    );
     this.#draw();
     revealSoon(this.#rowViews.elementOf(this.#openKey));
-    const isListed = this.entries.some(({ key }) => key === this.#openKey);
-    if (isListed || !target?.messageId || !this.#queue.hasMore) return;
+    if (isKnown || !target?.messageId || !this.#queue.hasMore) return;
     this.#wanted = target;
     this.#loader.refreshNow();
   }

@@ -13,6 +13,7 @@ import { call, caller } from "../gateway.js";
 import { Clash, clashingField, differingFields, fieldsOf, isBlank, reviewOf } from "./edits.js";
 
 const NOTICED_AFTER_MS = 3000;
+const NO_REVIEW = Object.freeze(reviewOf(fieldsOf()));
 
 /**
  * @typedef {object} OthersChange
@@ -55,6 +56,7 @@ class Reviews extends EventTarget {
    * @param {Target} target
    */
   shown(target) {
+    if (!this.#states.has(target.key)) return NO_REVIEW; // As for most rows, at each draw of the list.
     return reviewOf(this.#withPending(target, fieldsOf(this.stored(target))));
   }
 
