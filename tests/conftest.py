@@ -1,5 +1,8 @@
+import asyncio
+import gc
 import itertools
 import os
+import shutil
 import signal
 from contextlib import AsyncExitStack, ExitStack
 
@@ -28,6 +31,10 @@ def pytest_itemcollected(item):
         item.add_marker(slow)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all the tests and their imports.
+
+
 def pytest_runtest_makereport(item, call):
     """With TEST_NO_SKIPS set, a missing PostgreSQL or browser fails the run."""
     if os.environ.get("TEST_NO_SKIPS") and call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception):
@@ -46,6 +53,27 @@ def postgres():
         yield server
 
 
+def _create_store(location):
+    async def create():
+        await (await FeedbackService(location, max_note_bytes=1).open()).close()
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:  # It leaves pytest's loop alone.
+        runner.run(create())
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    postgres.sql("CREATE DATABASE migrated")
+    _create_store(postgres.url("migrated"))
+    return "migrated"
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    _create_store(path := tmp_path_factory.mktemp("template") / "migrated.db")
+    return path
+
+
 @pytest.fixture
 def backend():
     """The kind of store. `tests.support.marks.both_stores` runs a test on each."""
@@ -55,14 +83,20 @@ def backend():
 @pytest.fixture
 def new_store(backend, tmp_path, request):
     if backend == "postgres":
-        return request.getfixturevalue("postgres").new_database
+        postgres = request.getfixturevalue("postgres")
+        postgres.release_databases()  # The last test's. Files that have reached the disk are slow to remove.
+        return postgres.new_database
     numbers = itertools.count()
     return lambda: str(tmp_path / f"store-{next(numbers)}.db")
 
 
 @pytest.fixture
-def store(new_store):
-    return new_store()
+def store(backend, new_store, request):
+    """Where there is no store yet. If `service` would create one, it is a copy, which is much quicker."""
+    if "service" not in request.fixturenames:
+        return new_store()
+    template = request.getfixturevalue(f"{backend}_template")
+    return new_store(template) if backend == "postgres" else shutil.copy(template, new_store())
 
 
 @pytest.fixture
@@ -137,5 +171,5 @@ def spawn(store):
     """Starts `feedback-gateway serve` with any flags, as a process of its own on the test's store."""
     with ExitStack() as stack:
         yield lambda *flags, store=store, **options: stack.enter_context(
-            GatewayProcess(store, *flags, **options)
+            GatewayProcess(store, *flags, **{"forked": not options} | options)
         )

@@ -73,7 +73,7 @@ class Cluster:
 
     async def _restart(self, gateways):
         for gateway in gateways:
-            assert gateway.process.is_alive(), f"a gateway ended by itself:\n{gateway.log}"
+            assert gateway.process.is_running, f"a gateway ended by itself:\n{gateway.log}"
             gateway.kill()
         await asyncio.gather(*(asyncio.to_thread(gateway.start, TIMEOUT) for gateway in gateways))
 

@@ -59,3 +59,9 @@ def assert_whole(thawed, open_service, open_gateway, open_wire):
 @pytest.fixture
 def service():
     """Overrides the usual fixture, which would create the store before a dump could be loaded."""
+
+
+@pytest.fixture
+def store(new_store):
+    """Overrides the usual fixture, for the same reason."""
+    return new_store()

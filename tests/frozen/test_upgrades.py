@@ -1,11 +1,13 @@
 """When a store is migrated and when it is not, and what happens to those who still use it."""
 
 import asyncio
+import itertools
 import logging
 import shutil
 import signal
 import sys
 import threading
+from subprocess import PIPE, STDOUT
 
 import asyncpg
 import pytest
@@ -16,11 +18,12 @@ from feedback_core.store.opening import read_only_snapshot
 from feedback_core.store.tables import TABLES
 from tests.support import TIMEOUT, eventually, soon, turns
 from tests.support.marks import both_stores
-from tests.support.processes import COMMAND, finished
+from tests.support.processes import COMMAND, finished, running
 from tests.support.web import fetch
 from tests.support.wire import vote
 
-# Opens the store, and kills itself as it is about to run the statement with the given number.
+# For each number that it reads, it forks a child that opens the store and is killed as it is about to run
+# the statement with that number. It prints the child's exit status.
 KILLED_WHILE_OPENING = """
 import asyncio, itertools, os, signal, sys
 from feedback_core import FeedbackService
@@ -31,7 +34,7 @@ numbers = itertools.count()
 
 def counted(run):
     async def method(*args):
-        if next(numbers) == int(sys.argv[2]):
+        if next(numbers) == int(fatal_number):
             os.kill(os.getpid(), signal.SIGKILL)
         return await run(*args)
     return method
@@ -43,7 +46,11 @@ for kind in (SqliteSql, PostgresSql):
 async def main():
     await (await FeedbackService(sys.argv[1], max_note_bytes=1).open()).close()
 
-asyncio.run(main())
+for fatal_number in sys.stdin:
+    if os.fork() == 0:
+        asyncio.run(main())
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 
 
@@ -109,14 +116,15 @@ async def test_a_dry_run_and_a_copy_change_nothing(thawed, command, new_store):
 
 @both_stores
 async def test_a_migration_that_is_killed_at_any_step_leaves_the_store_as_it_was(thawed, assert_whole):
-    before, kills = await contents(thawed.store), 0
-    while True:
-        status, output = await finished(sys.executable, "-c", KILLED_WHILE_OPENING, thawed.store, kills)
-        if status == 0:
-            break
-        assert status == -signal.SIGKILL, output
-        assert await contents(thawed.store) == before
-        kills += 1
+    before = await contents(thawed.store)
+    command = sys.executable, "-c", KILLED_WHILE_OPENING, thawed.store
+    async with running(*command, stdin=PIPE, stderr=STDOUT) as opener:
+        for kills in itertools.count():
+            opener.stdin.write(b"%d\n" % kills)
+            if (status := await soon(opener.stdout.readline())) == b"0\n":
+                break
+            assert status == b"%d\n" % -signal.SIGKILL
+            assert await contents(thawed.store) == before
     assert kills > 1
     await assert_whole()
 

@@ -13,9 +13,12 @@ from tests.support.dsh import Home
 from tests.support.postgres import PostgresServer
 from tests.support.wire import vote
 
+PROGRAMS = Path(sys.argv[1]).absolute()
+COMMAND = str(PROGRAMS / "feedback-gateway")
+
 
 def output_of(*args):
-    done = processes.run(*args)
+    done = processes.run(*args, command=COMMAND)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -23,7 +26,7 @@ def output_of(*args):
 def use(store, *flags):
     home = Home(tempfile.mkdtemp(dir=".")).log("log").home
     with processes.GatewayProcess(
-        store, "--demo", "--dsh-home", home.path, "--auth-secret", SECRET, *flags
+        store, "--demo", "--dsh-home", home.path, "--auth-secret", SECRET, *flags, command=COMMAND
     ) as gateway:
         scopes = [part for scope in ("rate", "review", "ingest") for part in ("--scope", scope)]
         token = output_of("token", "--sub", "x", *scopes, "--all-sessions", "--auth-secret", SECRET).strip()
@@ -49,17 +52,16 @@ def use(store, *flags):
         assert "ERROR" not in gateway.log, gateway.log
 
 
-def main(programs):
-    processes.COMMAND = str(programs / "feedback-gateway")
+def main():
     for command in ("import", "watch"):
         output_of(command, "--help")
     use("feedback.db")
     output_of("copy", "--store", "feedback.db", "--to", "backup.db")
-    if subprocess.run([programs / "python", "-c", "import asyncpg"], capture_output=True).returncode == 0:
+    if subprocess.run([PROGRAMS / "python", "-c", "import asyncpg"], capture_output=True).returncode == 0:
         with PostgresServer() as postgres, Collector() as collector:
             use(postgres.new_database(), "--otlp-endpoint", collector.url)
             assert "log:+a1" in collector.outline
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main()

@@ -10,6 +10,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+_PSQL = "psql", "-qXAt", "-v", "ON_ERROR_STOP=1"
+
 
 def find_binaries():
     """The folder that holds initdb, or None. Debian keeps it off the PATH."""
@@ -32,7 +34,7 @@ class PostgresServer:
     def __init__(self, **settings):
         self.port = free_port()
         self._settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", **settings}
-        self._binaries = find_binaries()
+        self._binaries, self._in_use, self._released = find_binaries(), [], []
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
 
     def __enter__(self):
@@ -63,12 +65,18 @@ class PostgresServer:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
     def sql(self, statement, url=None):
-        return self._run("psql", "-qXAt", "-v", "ON_ERROR_STOP=1", "-d", url or self.url(), "-c", statement)
+        return self._run(*_PSQL, "-d", url or self.url(), "-c", statement)
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"test_{uuid.uuid4().hex}"
-        self.sql(f"CREATE DATABASE {name}")
+        drops = [f"--command=DROP DATABASE IF EXISTS {each} WITH (FORCE)" for each in self._released]
+        self._run(*_PSQL, "-d", self.url(), *drops, "-c", f"CREATE DATABASE {name} TEMPLATE {template}")
+        self._in_use, self._released = [*self._in_use, name], []
         return self.url(name)
+
+    def release_databases(self):
+        """The next `new_database` drops those made so far."""
+        self._in_use, self._released = [], self._released + self._in_use
 
     def _run(self, program, *args):
         done = subprocess.run(

@@ -1,4 +1,4 @@
-"""The real command, as a child process."""
+"""The real command, as a child process. Unless a test sets variables or options, that may be a `Fork`."""
 
 import asyncio
 import os
@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from tests.support import TIMEOUT, soon
+from tests.support.forks import Fork
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = str(Path(sys.executable).with_name("feedback-gateway"))
@@ -22,25 +23,43 @@ def environment(**variables):
     return kept | variables
 
 
-def run(*args, env=None, **options):
+def run(*args, **options):
     """Runs a command to its end. No outcome may be a traceback."""
-    done = subprocess.run(
-        [COMMAND, *map(str, args)],
+    done = _run_afresh(args, **options) if options else _run_forked(args)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def _run_afresh(args, env=None, command=COMMAND, **options):
+    """In a new interpreter."""
+    return subprocess.run(
+        [command, *map(str, args)],
         env=environment(**env or {}),
         capture_output=True,
         encoding="utf-8",
         timeout=3 * TIMEOUT,
         **options,
     )
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
+
+
+def _run_forked(args):
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8") as out,
+        tempfile.TemporaryFile("w+", encoding="utf-8") as err,
+    ):
+        fork = Fork(args, environment(), err, out)
+        fork.stdout.close()
+        status = fork.wait(3 * TIMEOUT)
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(args, status, out.read(), err.read())
 
 
 class GatewayProcess:
     """`serve`, on a free port that it keeps when it is started again."""
 
-    def __init__(self, store, *flags, env=None, command=COMMAND):
-        self.store, self.port = str(store), 0
+    def __init__(self, store, *flags, env=None, command=COMMAND, forked=False):
+        self.store, self.port, self._is_forked = str(store), 0, forked
         self._command, self._flags, self._env = command, flags, environment(**env or {})
 
     def __enter__(self):
@@ -57,9 +76,12 @@ class GatewayProcess:
 
     def start(self):
         args = [self._command, "serve", "--store", self.store, "--port", self.port, *self._flags]
-        self.process = subprocess.Popen(
-            list(map(str, args)), env=self._env, stdout=subprocess.PIPE, stderr=self._log, text=True
-        )
+        if self._is_forked:
+            self.process = Fork(args[1:], self._env, self._log)
+        else:
+            self.process = subprocess.Popen(
+                list(map(str, args)), env=self._env, stdout=subprocess.PIPE, stderr=self._log, text=True
+            )
         with selectors.DefaultSelector() as selector:
             selector.register(self.process.stdout, selectors.EVENT_READ)
             ready = selector.select(TIMEOUT)

@@ -45,7 +45,7 @@ def frames():
 @pytest.fixture
 def capped(spawn):
     def start(mebibytes, *flags):
-        gateway = spawn("--auth-secret", SECRET, *flags)
+        gateway = spawn("--auth-secret", SECRET, *flags, forked=False)
         resource.prlimit(gateway.process.pid, resource.RLIMIT_DATA, (mebibytes * MIB,) * 2)
         return gateway
 
