@@ -63,6 +63,8 @@ def main():
         parser.error("--faults and --operations must be 1 or more")
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    for name in ("httpx", "feedback_gateway.recorder"):  # They would log each request and each outage.
+        logging.getLogger(name).setLevel(logging.ERROR)
     started = time.monotonic()
     run = asyncio.run(run_with_faults(options.pop("store"), **options))
     violations = check(run.history)
