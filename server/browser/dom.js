@@ -23,7 +23,7 @@ export function h(tag, attributes = {}, ...children) {
 export function setAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value !== "string") element.toggleAttribute(name, value === true);
-    // Setting `tabindex` on the focused element forces a layout, even if its value stays.
+    // An unchanged value is skipped, since a list sets every row's attributes at each draw.
     else if (element.getAttribute(name) !== value) element.setAttribute(name, value);
   }
 }

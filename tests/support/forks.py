@@ -49,8 +49,6 @@ def _run(args, environment, umask, stdout, stderr, entry):
 class Fork:
     """Like `subprocess.Popen`. Variables that Python reads as it starts have no effect on it."""
 
-    returncode = None
-
     def __init__(self, args, env, stderr, stdout=None, entry=main):
         """Without a file for `stdout`, that is a pipe."""
         os.umask(umask := os.umask(0o077))
@@ -76,5 +74,4 @@ class Fork:
         if self.is_running:
             self._process.kill()
             raise TimeoutError("the command did not end")
-        self.returncode = self._process.exitcode
-        return self.returncode
+        return self._process.exitcode

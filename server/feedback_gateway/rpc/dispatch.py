@@ -133,7 +133,7 @@ class Method:
         if grant.scopes.isdisjoint(self.allow) or (self.also_needs and self.also_needs not in grant.scopes):
             raise forbidden()
         params = self._validate(call, shape, raw)
-        if grant.sessions is not None and not grant.reaches(self.sessions_in(raw)):
+        if not grant.reaches(self.sessions_in(raw)):
             raise forbidden()
         return params
 
@@ -190,9 +190,8 @@ def error_response(id: object, error: RpcError) -> bytes:
 async def respond(handlers: dict[str, Any], context: object, method: str, params: object, id: object) -> Json:
     """jsonrpcserver's response to one parsed request.
 
-    These are the steps of its `async_dispatch`, less two that would add half to the cost of a list: a task
-    for each request, and a check of the handler's signature. The params travel as one value, so that pydantic
-    judges their names.
+    These are the steps of its `async_dispatch`, less two costly ones: a task for each request, and a check
+    of the handler's signature. The params travel as one value, so that pydantic judges their names.
     """
     if method not in handlers:
         return serialize_error(MethodNotFoundResponse(method, id))

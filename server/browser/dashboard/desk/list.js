@@ -114,7 +114,6 @@ export class AnswerList {
    */
   start(queue, emptyText, open) {
     this.#queue = queue;
-    this.#rollover = new Rollover();
     this.#texts = { loading: "Loading…", empty: emptyText };
     this.#wanted = open;
     this.#place = { key: "", keys: [] };
