@@ -14,7 +14,11 @@ async_fixture = pytest_asyncio.fixture(loop_scope="session")
 
 
 async def launch(playwright):
-    return await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+    # Playwright lifts the limit on how often a page may change its history. Users' browsers have it.
+    limits_kept = ["--disable-ipc-flooding-protection"]
+    return await playwright.chromium.launch(
+        executable_path=CHROMIUM, args=FLAGS, ignore_default_args=limits_kept
+    )
 
 
 def http_url(gateway):

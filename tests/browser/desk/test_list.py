@@ -1,5 +1,8 @@
 """The live list of answers."""
 
+import re
+
+import pytest
 from playwright.async_api import expect
 
 from tests.browser.chromium import in_browser_loop
@@ -34,12 +37,17 @@ async def test_a_thumb_up_never_stands_over_someone_elses_complaint(open_desk, s
     await expect(row.get_by_role("img")).to_have_accessible_name("Negative")
 
 
-async def test_a_thumb_up_never_stands_over_a_complaint_that_is_beyond_the_page(open_desk, service):
+@pytest.mark.parametrize(("complains", "praises"), [(None, "ann"), ("ann", None)])
+async def test_a_thumb_up_never_stands_over_a_complaint_that_is_beyond_the_page(
+    open_desk, service, complains, praises
+):
+    await add_answer(service, "disputed", rating=None)
+    await service.put("disputed", "a", "negative", rater=complains, if_version=None)
     await rate_many(service, 60)
-    await service.put("demo-summary", "a1", "positive", rater="rater-2", if_version=None)
+    await service.put("disputed", "a", "positive", rater=praises, if_version=None)
     row = (await open_desk("?view=all")).rows.first
     await expect(row).to_contain_text("1 down, 1 up")
-    await service.delete("demo-summary", "a1", if_version="*")
+    await service.delete("disputed", "a", rater=complains, if_version="*")
     await expect(row.get_by_role("img")).to_have_accessible_name("Positive")
 
 
@@ -155,6 +163,23 @@ async def test_answers_open_and_close_by_keyboard_and_by_the_browsers_history(in
     await expect(inbox.row(PASSWORD)).to_be_focused()
     await inbox.page.go_back()
     await expect(inbox.answer).to_contain_text("password included")
+
+
+async def test_keys_go_on_working_past_the_browsers_limit_on_changes_to_its_history(inbox):
+    await inbox.press("j")
+    await inbox.page.evaluate("""() => {
+        for (const key of "jk".repeat(150) + "jj")
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    }""")
+    await expect(inbox.open_row).to_contain_text(SUMMARY)
+    await expect(inbox.page).to_have_url(re.compile("open=demo-summary"))
+
+
+async def test_back_returns_to_the_last_answer_of_a_quick_run_of_keys(inbox):
+    await inbox.press("j", "j", "j", "5")
+    await expect(inbox.region("Trends")).to_be_visible()
+    await inbox.page.go_back()
+    await expect(inbox.open_row).to_contain_text(SUMMARY)
 
 
 async def test_a_paused_list_follows_whether_each_of_its_rows_matches(inbox, service):

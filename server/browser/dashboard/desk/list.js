@@ -284,14 +284,14 @@ export class AnswerList {
     this.selection.update(
       (entry) => listed.get(entry.key) ?? (queue.mayHaveBeyond(entry) ? entry : undefined),
     );
-    const tabStop = Math.min(this.#position, entries.length - 1);
+    const tabStop = entries[this.#position] ?? entries.at(-1);
     const rendered = (this.#rendered = this.#rollover.apply(entries, tabStop));
     this.#rowViews.show(
-      rendered.map((entry, index) => ({
+      rendered.map((entry) => ({
         entry,
         isOpen: entry.key === this.#openKey,
         isSelected: this.selection.has(entry.key),
-        isTabStop: index === tabStop,
+        isTabStop: entry === tabStop,
         isUnsaved: isUnsaved(entry),
       })),
     );
@@ -302,7 +302,7 @@ export class AnswerList {
       this.#notice,
       !queue.isLoaded ? this.#texts.loading : entries.length || queue.hasMore ? "" : emptyText,
     );
-    preserveFocus(() => (this.#more.hidden = !queue.hasMore));
+    preserveFocus(() => (this.#more.hidden = !queue.hasMore || rendered.length < entries.length));
   }
 }
 

@@ -193,7 +193,7 @@ export class Queue {
    * @param {AbortSignal} signal
    */
   async #withOlderComplaints(entries, signal) {
-    if (this.#filter.rating || !entries.some(({ items }) => items.some(({ rater }) => rater))) return entries;
+    if (this.#lists !== "ratings" || this.#filter.rating) return entries;
     const unchanged = this.#entries.filter(({ key, hasAllItems }) => hasAllItems && !this.#changed.has(key));
     const known = new Map(unchanged.map((entry) => [entry.key, entry]));
     return Promise.all(

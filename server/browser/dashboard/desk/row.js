@@ -27,14 +27,21 @@ export function createRow(first, onSelect) {
     "aria-label": `Select ${headline(first)}`,
   });
   checkbox.addEventListener("click", ({ shiftKey }) => onSelect(shiftKey));
+  /** @type {unknown[]} */
+  let drawnFrom = [];
   return {
     element: h("li", { class: "row" }, h("label", { class: "select triage" }, checkbox), link),
     /** @param {ShownRow} shown */
     update({ entry, isOpen, isSelected, isTabStop, isUnsaved }) {
+      const shownReview = reviews.shown(entry);
+      const hasDraft = drafts.size > 0 && TEXT_FIELDS.some((field) => drafts.get(entry, field));
+      // Each key press updates every row, and changes two.
+      const sources = [entry, shownReview, hasDraft, isOpen, isSelected, isTabStop, isUnsaved];
+      if (sources.every((each, index) => each === drawnFrom[index])) return;
+      drawnFrom = sources;
       checkbox.checked = isSelected;
       setAttributes(link, { "aria-current": isOpen && "true", tabindex: isTabStop ? "0" : "-1" });
-      const { correction, comment, ...review } = reviews.shown(entry);
-      const hasDraft = TEXT_FIELDS.some((field) => drafts.get(entry, field));
+      const { correction, comment, ...review } = shownReview;
       const { row, items, time } = entry;
       const marks =
         "signals" in row ? [row.positive, row.negative, row.signals] : items.map(({ version }) => version);
