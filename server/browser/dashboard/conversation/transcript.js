@@ -135,8 +135,8 @@ export class Transcript {
     [this.#conversation, this.#marks] = [conversation, marks];
     setText(this.#notice, notice);
     preserveFocus(() => this.#draw());
-    if (!conversation) return;
-    this.#afterLoad?.();
+    if (!conversation || !this.#afterLoad) return;
+    requestAnimationFrame(this.#afterLoad); // It needs the layout, which the frame makes anyway.
     this.#afterLoad = undefined;
   }
 

@@ -17,6 +17,9 @@ import { AnswerList } from "./list.js";
 import { Placeholder } from "./placeholder.js";
 import { Queue } from "./queue.js";
 
+// As in list.css. Asking an element whether it is visible would make each key press wait for a layout.
+const NARROW = matchMedia("(width < 760px)");
+
 export class Desk {
   /** @type {string[]} */
   parameters = [];
@@ -72,7 +75,7 @@ export class Desk {
     const key = target?.key ?? "";
     if (key !== this.#openKey) this.#open(target);
     const isPlainInbox = currentView().id === "inbox" && !filterNames().length;
-    this.#placeholder.show(isShown && !target && isPlainInbox && this.#placeholder.element.checkVisibility());
+    this.#placeholder.show(isShown && !target && isPlainInbox && !NARROW.matches);
   }
 
   /** @param {Target | undefined} target */
@@ -88,8 +91,8 @@ export class Desk {
 
   /** Focuses the list, or the conversation on a narrow screen, where the open answer hides the list. */
   #focus() {
-    if (this.#list.element.checkVisibility()) this.#list.focus();
-    else this.#panel.focusConversation();
+    if (NARROW.matches && this.#openKey) this.#panel.focusConversation();
+    else this.#list.focus();
   }
 
   /**
@@ -111,6 +114,8 @@ export class Desk {
       if (isSelecting)
         this.#list.selection.set([this.#list.current, to].filter((entry) => entry !== undefined));
       if (!to) return;
+      // Once the answer has opened, moving the focus would make the key wait for a layout.
+      this.#list.focus(to);
       address.go(changesToOpen(to), { replace: Boolean(this.#openKey) });
       this.#focus();
     });

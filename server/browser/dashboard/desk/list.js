@@ -183,9 +183,12 @@ export class AnswerList {
     return this.#queue.admits(entry);
   }
 
-  /** Focuses the open row, or the row that took its place. */
-  focus() {
-    this.#focusRow(this.entries[this.#position] ?? this.entries.at(-1));
+  /** @param {Entry | undefined} entry By default the open row, or the row that took its place. */
+  focus(entry = this.entries[this.#position] ?? this.entries.at(-1)) {
+    const row = this.#rowViews.elementOf(entry?.key);
+    const element = row?.querySelector("a") ?? this.element;
+    if (element !== document.activeElement) element.focus({ preventScroll: true });
+    revealSoon(row);
   }
 
   /**
@@ -259,15 +262,8 @@ export class AnswerList {
 
   #showMoreAndFocus() {
     const { length } = this.entries;
-    this.#afterLoad.push(() => this.#focusRow(this.entries[length] ?? this.entries.at(-1)));
+    this.#afterLoad.push(() => this.focus(this.entries[length] ?? this.entries.at(-1)));
     this.#showMore();
-  }
-
-  /** @param {Entry | undefined} entry */
-  #focusRow(entry) {
-    const row = this.#rowViews.elementOf(entry?.key);
-    (row?.querySelector("a") ?? this.element).focus({ preventScroll: true });
-    revealSoon(row);
   }
 
   #draw() {
@@ -295,8 +291,7 @@ export class AnswerList {
         isUnsaved: isUnsaved(entry),
       })),
     );
-    if (focusedIndex >= 0 && this.#focusedIndex < 0)
-      this.#focusRow(rendered[focusedIndex] ?? rendered.at(-1));
+    if (focusedIndex >= 0 && this.#focusedIndex < 0) this.focus(rendered[focusedIndex] ?? rendered.at(-1));
     const emptyText = this.#isPaused ? "Resume to list what has come since you paused." : this.#texts.empty;
     setText(
       this.#notice,
