@@ -11,6 +11,15 @@ from tests.support import eventually, said
 
 pytestmark = in_browser_loop
 
+HOLD_FRAMES = """() => {
+    const [request, held] = [requestAnimationFrame, []];
+    window.requestAnimationFrame = (run) => void held.push(run);
+    window.releaseFrames = () => {
+        window.requestAnimationFrame = request;
+        held.forEach((run) => request(run));
+    };
+}"""
+
 
 async def test_an_edit_updates_its_row_in_place_and_keeps_the_focus(inbox, service):
     row = await inbox.row(SUMMARY).element_handle()
@@ -136,6 +145,27 @@ async def test_the_focus_keeps_its_place_when_new_rows_push_its_own_out(open_des
     link.release()
     await expect(desk.page.locator(".row a[href*='open=flood']")).to_have_count(35)
     await expect(desk.rows.nth(45)).to_be_focused()
+
+
+async def test_opening_a_row_that_a_flood_is_about_to_replace_does_not_lengthen_the_list(
+    open_desk, link, service
+):
+    await rate_many(service, 60)
+    desk = await open_desk(link=link)
+    await expect(desk.rows).to_have_count(50)
+    await desk.page.evaluate(HOLD_FRAMES)
+    link.hold()
+    await rate_many(service, 60, session="flood")
+    link.release()
+    flooded = desk.page.locator(".row a[href*='open=flood']")
+    await expect(flooded.first).to_be_attached()
+    await expect(desk.rows.last).to_have_attribute("href", re.compile("open=many"))
+    await desk.rows.last.dispatch_event("click")
+    await desk.page.evaluate("releaseFrames()")
+    await expect(flooded).to_have_count(50)
+    await add_answer(service, "new")
+    await expect(desk.rows.first).to_contain_text("Question of new")
+    await expect(desk.rows).to_have_count(50)
 
 
 async def test_a_burst_costs_few_queries_and_show_more_focuses_the_first_new_row(open_desk, link, service):
