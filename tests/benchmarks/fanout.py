@@ -13,8 +13,7 @@ import orjson
 from tests.benchmarks import servers
 from tests.benchmarks.load import Socket, connect_many, frame, request, value_of
 from tests.benchmarks.report import Line
-from tests.support import turns
-from tests.support.postgres import free_port
+from tests.support import free_port, turns
 from tests.support.wire import vote
 
 SUBSCRIBERS, BURST = 1000, 16

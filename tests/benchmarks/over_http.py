@@ -14,8 +14,7 @@ from tests.benchmarks import servers
 from tests.benchmarks.calls import CALLERS, compare, fill, put
 from tests.benchmarks.load import putting
 from tests.benchmarks.report import Line
-from tests.support import eventually
-from tests.support.postgres import free_port
+from tests.support import eventually, free_port
 
 
 class KeptAlive(asyncio.Protocol):

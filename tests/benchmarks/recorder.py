@@ -16,7 +16,7 @@ import psutil
 
 from feedback_gateway.client import Recorder
 from tests.benchmarks.report import Line
-from tests.support.postgres import free_port
+from tests.support import free_port
 
 COUNTS = (10, 100, 1000)
 CALLS_IN_AN_HOUR = 10 * 3600

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.postgres import free_port
+from tests.support import free_port
 from tests.support.processes import GatewayProcess
 
 PEERS = Path(__file__).with_name("peers")

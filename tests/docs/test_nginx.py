@@ -12,9 +12,8 @@ from websockets.exceptions import InvalidStatus
 
 from feedback_gateway.client import SyncClient
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET, eventually, said, soon
+from tests.support import SECRET, eventually, free_port, said, soon
 from tests.support.documents import code_blocks
-from tests.support.postgres import free_port
 from tests.support.processes import running
 from tests.support.tls import make_certificate
 

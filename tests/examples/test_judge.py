@@ -7,8 +7,7 @@ import pytest
 
 from feedback_core import Filter
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET
-from tests.support.postgres import free_port
+from tests.support import SECRET, free_port
 from tests.support.processes import ROOT, finished
 from tests.support.stand_in import StandIn
 

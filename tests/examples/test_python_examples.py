@@ -4,9 +4,8 @@ import sys
 import pytest
 
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET, soon, turns
+from tests.support import SECRET, free_port, soon, turns
 from tests.support.marks import slow
-from tests.support.postgres import free_port
 from tests.support.processes import ROOT, finished, running
 
 EXAMPLES = ROOT / "client-examples"

@@ -8,9 +8,10 @@ import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from tests.faults.forked import ForkedGateway
-from tests.support import TIMEOUT, eventually
-from tests.support.postgres import PostgresServer, free_port
+from tests.faults.timers import main_with_short_timers
+from tests.support import eventually, free_port
+from tests.support.postgres import PostgresServer
+from tests.support.processes import GatewayProcess
 from tests.support.proxy import Proxy
 
 GATEWAYS = 3
@@ -33,11 +34,11 @@ class Cluster:
     async def start(self, stack, flags):
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.gateways = []
-        for number, store in enumerate(await self._open_stores(stack)):
-            gateway = ForkedGateway(store, free_port(), flags, self._folder / f"{number}.log")
-            await asyncio.to_thread(gateway.start, TIMEOUT)
-            stack.callback(gateway.kill)
-            self.gateways.append(gateway)
+        for store in await self._open_stores(stack):
+            gateway = GatewayProcess(
+                store, *flags, port=free_port(), forked=True, entry=main_with_short_timers
+            )
+            self.gateways.append(await asyncio.to_thread(stack.enter_context, gateway))
         self._doors = [await stack.enter_async_context(Proxy(gateway.url)) for gateway in self.gateways]
         self.urls = [door.url for door in self._doors]
 
@@ -75,7 +76,7 @@ class Cluster:
         for gateway in gateways:
             assert gateway.process.is_running, f"a gateway ended by itself:\n{gateway.log}"
             gateway.kill()
-        await asyncio.gather(*(asyncio.to_thread(gateway.start, TIMEOUT) for gateway in gateways))
+        await asyncio.gather(*(asyncio.to_thread(gateway.start) for gateway in gateways))
 
 
 class SqliteCluster(Cluster):

@@ -7,8 +7,7 @@ import subprocess
 import pytest
 
 from feedback_core import StoreUnusable
-from tests.support import eventually, turns
-from tests.support.postgres import free_port
+from tests.support import eventually, free_port, turns
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 pytestmark = pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")

@@ -11,9 +11,8 @@ import pytest
 
 from feedback_gateway.client import ConnectionFailed, Recorder
 from tests.recorders.chats import STORED, accepted, answers, chat, user
-from tests.support import TIMEOUT, eventually, soon
+from tests.support import TIMEOUT, eventually, free_port, soon
 from tests.support.marks import slow
-from tests.support.postgres import free_port
 from tests.support.processes import ROOT, finished, running
 
 

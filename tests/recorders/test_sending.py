@@ -7,8 +7,7 @@ import pytest
 from feedback_gateway.client import outbox
 from feedback_gateway.tokens import mint_token
 from tests.recorders.chats import STORED, accepted, answers, assistant, chat, failure, user
-from tests.support import SECRET, eventually
-from tests.support.postgres import free_port
+from tests.support import SECRET, eventually, free_port
 from tests.support.proxy import Proxy
 
 

@@ -3,6 +3,9 @@
 import asyncio
 import inspect
 import os
+import secrets
+import socket
+from contextlib import suppress
 
 # Seconds. It bounds every wait, and only a failure uses it up.
 TIMEOUT = float(os.environ.get("TEST_TIMEOUT", 20))
@@ -17,6 +20,14 @@ def said(id, content="Some text", **fields):
 def turns(count=3):
     """The messages u1, a1, u2, a2 and so on."""
     return [said(f"{who}{turn}") for turn in range(1, count + 1) for who in "ua"]
+
+
+def free_port():
+    """One below the range that the system hands out, so that nothing takes it during a restart."""
+    while True:
+        port = 10_000 + secrets.randbelow(20_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 async def soon(awaitable):

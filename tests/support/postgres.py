@@ -1,14 +1,13 @@
 """A PostgreSQL server of the tests' own, in a temporary folder and on loopback."""
 
 import os
-import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import suppress
 from pathlib import Path
+
+from tests.support import free_port
 
 _PSQL = "psql", "-qXAt", "-v", "ON_ERROR_STOP=1"
 
@@ -18,14 +17,6 @@ def find_binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     found = shutil.which("initdb") or (debian and debian[-1])
     return Path(found).resolve().parent if found else None
-
-
-def free_port():
-    """One below the range that the system hands out, so that nothing takes it during a restart."""
-    while True:
-        port = 10_000 + secrets.randbelow(20_000)
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
 
 
 class PostgresServer:

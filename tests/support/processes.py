@@ -11,6 +11,7 @@ import tempfile
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from feedback_gateway.cli import main
 from tests.support import TIMEOUT, soon
 from tests.support.forks import Fork
 
@@ -58,8 +59,9 @@ def _run_forked(args):
 class GatewayProcess:
     """`serve`, on a free port that it keeps when it is started again."""
 
-    def __init__(self, store, *flags, env=None, command=COMMAND, forked=False):
-        self.store, self.port, self._is_forked = str(store), 0, forked
+    def __init__(self, store, *flags, env=None, command=COMMAND, port=0, forked=False, entry=main):
+        """If it is `forked`, it runs `entry` in place of the `command`."""
+        self.store, self.port, self._is_forked, self._entry = str(store), port, forked, entry
         self._command, self._flags, self._env = command, flags, environment(**env or {})
 
     def __enter__(self):
@@ -77,7 +79,7 @@ class GatewayProcess:
     def start(self):
         args = [self._command, "serve", "--store", self.store, "--port", self.port, *self._flags]
         if self._is_forked:
-            self.process = Fork(args[1:], self._env, self._log)
+            self.process = Fork(args[1:], self._env, self._log, entry=self._entry)
         else:
             self.process = subprocess.Popen(
                 list(map(str, args)), env=self._env, stdout=subprocess.PIPE, stderr=self._log, text=True

@@ -29,11 +29,6 @@ def output_of(name, *args, cwd):
     return done.stdout.strip()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 @contextmanager
 def serving(command, port, cwd=None, **variables):
     """Starts a program and waits for its port. On leaving, ends it and the processes that it started."""

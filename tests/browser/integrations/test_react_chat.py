@@ -11,9 +11,9 @@ from playwright.async_api import expect
 from feedback_core import Filter
 from tests.browser.chats import OUTAGE_KINDS, REVIEWER, Chat, chat_through_an_outage
 from tests.browser.chromium import async_fixture, http_url, in_browser_loop
-from tests.browser.integrations.programs import NPM_FLAGS, free_port, output_of, program, serving
+from tests.browser.integrations.programs import NPM_FLAGS, output_of, program, serving
 from tests.browser.views import Thumbs
-from tests.support import SECRET, TIMEOUT
+from tests.support import SECRET, TIMEOUT, free_port
 from tests.support.processes import ROOT
 
 EXAMPLE = "client-examples/react-chat"

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from tests.browser.chromium import in_browser_loop
-from tests.browser.integrations.programs import free_port, output_of
+from tests.browser.integrations.programs import output_of
 from tests.browser.views import SESSION
-from tests.support import SECRET
+from tests.support import SECRET, free_port
 from tests.support.processes import ROOT
 
 pytestmark = in_browser_loop

@@ -7,8 +7,8 @@ from playwright.async_api import expect
 
 from feedback_core import Filter
 from tests.browser.chromium import http_url, in_browser_loop
-from tests.browser.integrations.programs import free_port, serving
-from tests.support import eventually
+from tests.browser.integrations.programs import serving
+from tests.support import eventually, free_port
 from tests.support.processes import ROOT
 
 pytestmark = in_browser_loop

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
-from tests.browser.integrations.programs import free_port, program, serving
-from tests.support import TIMEOUT
+from tests.browser.integrations.programs import program, serving
+from tests.support import TIMEOUT, free_port
 
 LEFT = "\ue012"  # The arrow key.
 

@@ -5,8 +5,7 @@ import pytest
 from feedback_core import Filter, StorageError, VersionConflict
 from feedback_gateway.client import Client, ConnectionFailed, RpcError
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET, eventually, said, soon, turns
-from tests.support.postgres import free_port
+from tests.support import SECRET, eventually, free_port, said, soon, turns
 from tests.support.proxy import Proxy
 from tests.support.traffic import store_traffic, traffic, wrong_claim
 

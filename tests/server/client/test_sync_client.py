@@ -8,8 +8,7 @@ import pytest
 from feedback_core import Filter, StorageError, VersionConflict
 from feedback_gateway.client import Client, ConnectionFailed, RpcError, SyncClient
 from feedback_gateway.tokens import mint_token
-from tests.support import SECRET, TIMEOUT, said, turns
-from tests.support.postgres import free_port
+from tests.support import SECRET, TIMEOUT, free_port, said, turns
 from tests.support.proxy import Proxy
 from tests.support.tls import make_certificate
 

@@ -10,9 +10,8 @@ import pytest
 from feedback_core import FeedbackError, FeedbackService, copy_store
 from feedback_core.delivery import lease
 from feedback_core.delivery.webhooks import receiver as receiver_module
-from tests.support import TIMEOUT, eventually, said, turns
+from tests.support import TIMEOUT, eventually, free_port, said, turns
 from tests.support.marks import both_stores
-from tests.support.postgres import free_port
 from tests.support.stand_in import StandIn
 
 
