@@ -79,7 +79,7 @@ export const EXPORT = {
   key: "7",
   icon: "download",
   screen: "export",
-  takes: () => true,
+  takes: (filter) => !Object.hasOwn(EXPORT.fixed?.() ?? {}, fieldOf(filter)),
   fixed: () => exportedList()?.fixed?.() ?? {},
 };
 

@@ -120,3 +120,11 @@ async def test_downloads_that_are_asked_for_in_an_outage_all_arrive(open_desk, l
     await expect(desk.page.get_by_text("Then feedback.csv.")).to_be_visible()
     link.release()
     await eventually(lambda: names == ["feedback-kto.jsonl", "feedback.csv"])
+
+
+async def test_it_shows_no_filter_that_the_list_overrules(open_desk):
+    desk = await open_desk("?view=export&list=inbox&rating=positive&model=wren-small")
+    await expect(desk.region("Filters")).to_contain_text("wren-small")
+    await expect(desk.region("Filters")).not_to_contain_text("Positive")
+    await desk.button("Export everything").click()
+    await expect(desk.region("Filters")).to_contain_text("Positive")

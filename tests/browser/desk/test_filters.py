@@ -149,3 +149,10 @@ async def test_menus_count_the_whole_store_under_the_current_filter(open_desk, s
         await desk.pick(field)
         await expect(desk.options).to_have_text(offered)
         await desk.press("Escape")
+
+
+async def test_a_key_straight_after_a_search_goes_to_what_it_finds(inbox):
+    await inbox.press("/")
+    await inbox.page.keyboard.insert_text("centuries")
+    await inbox.press("Enter", "j")
+    await expect(inbox.open_row).to_contain_text(LEAP_YEAR)

@@ -6,8 +6,8 @@ import pytest
 from playwright.async_api import expect
 
 from tests.browser.chromium import in_browser_loop
-from tests.browser.desk.views import DEDUPE, PACKING, PASSWORD, SUMMARY, add_answer, rate_many, reviews_become
-from tests.support import eventually, said
+from tests.browser.desk.views import DEDUPE, PACKING, PASSWORD, SUMMARY, add_answer, rate_many
+from tests.support import eventually
 
 pytestmark = in_browser_loop
 
@@ -242,23 +242,6 @@ async def wait_for_reload(desk, service, number):
     await service.put_review("demo-bread", "a1", "open", comment=f"Marker {number}", if_version=None)
     await expect(desk.rows.first).to_contain_text(f"Marker {number}")
     await service.delete_review("demo-bread", "a1", if_version="*")
-
-
-async def test_select_all_takes_every_answer_that_matches_and_a_key_waits_for_it(open_desk, service, link):
-    await rate_many(service, 108)
-    desk = await open_desk("?view=inbox&sessionId=many", link=link)
-    await expect(desk.rows).to_have_count(50)
-    await desk.press("Shift+X")
-    await expect(desk.selection).to_contain_text("108 selected")
-    await desk.press("Escape", "p")
-    await service.append("many", [said("a-late")])
-    await service.put("many", "a-late", "negative", if_version=None)
-    await expect(desk.list).to_contain_text("109 answers")
-    link.hold()
-    await desk.press("Shift+X", "e")
-    link.release()
-    await expect(desk.toast).to_contain_text("Resolved 108 answers.")
-    await reviews_become(service, {f"many/a{n}": {"status": "resolved"} for n in range(108)})
 
 
 async def test_after_a_link_to_a_row_beyond_the_first_page_j_goes_to_the_next(open_desk, service):

@@ -4,9 +4,11 @@ import pytest
 from playwright.async_api import expect
 
 from tests.browser.chromium import in_browser_loop
-from tests.browser.desk.views import PACKING, PHONE, add_answer, reviews_become
+from tests.browser.desk.views import PACKING, PHONE, add_answer, rate_many, reviews_become
 
 pytestmark = in_browser_loop
+
+FRAMES_PASS = "async () => { for (let n = 0; n < 3; n++) await new Promise(requestAnimationFrame); }"
 
 
 async def test_while_it_hangs_a_new_filter_shows_no_old_rows_or_totals(open_desk, link):
@@ -75,3 +77,54 @@ async def test_an_action_that_waits_does_not_look_done_and_outlives_the_page(ope
 
     await expect((await open_desk()).toast).to_contain_text("Saved what was waiting")
     await reviews_become(service, {"demo-packing/a1": {"status": "resolved", "verdict": "negative"}})
+
+
+@pytest.mark.parametrize("request_", ["next", "more rows", "later messages", "resolve all"])
+async def test_what_waited_for_the_gateway_never_takes_the_focus_from_an_editor(
+    open_desk, link, service, request_
+):
+    await rate_many(service, 60)
+    desk = await open_desk(link=link)
+    await desk.rows.nth(49).click()
+    await expect(desk.answer).to_contain_text("Answer 10.")
+    link.hold()
+    if request_ == "next":
+        await desk.press("j")
+    elif request_ == "resolve all":
+        await desk.press("Shift+X", "e")
+    else:
+        await desk.button("Show more" if request_ == "more rows" else "Show later messages").click()
+    await desk.comment.click()
+    await desk.type("We ")
+    link.release()
+    if request_ == "later messages":
+        await expect(desk.conversation).to_contain_text("Answer 30.")
+    else:
+        await expect(desk.rows).to_have_count(0 if request_ == "resolve all" else 65)
+    await desk.page.evaluate(FRAMES_PASS)
+    await desk.type("need more")
+    await expect(desk.comment).to_have_value("We need more")
+    await expect(desk.answer).to_contain_text("Answer 10.")
+
+
+async def test_a_key_that_is_held_at_the_end_of_the_list_asks_for_one_more_page(open_desk, link, service):
+    await rate_many(service, 160)
+    desk = await open_desk(link=link)
+    await desk.rows.nth(49).click()
+    link.hold()
+    await desk.press(*"jjj")
+    link.release()
+    await expect(desk.open_row).to_contain_text("Answer 109.")
+    await expect(desk.rows).to_have_count(100)
+
+
+async def test_a_toasts_undo_takes_back_the_action_that_it_names(open_desk, link, service):
+    desk = await open_desk(link=link)
+    await expect(desk.rows).to_have_count(5)
+    await desk.press("j", "e")
+    await expect(desk.toast).to_contain_text("Resolved 1 answer.")
+    link.hold()
+    await desk.press("b")
+    await desk.button("Undo").click()
+    link.release()
+    await reviews_become(service, {"demo-slow-query/a2": {"status": "open", "verdict": "negative"}})

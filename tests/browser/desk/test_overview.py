@@ -6,7 +6,7 @@ from playwright.async_api import expect
 
 from feedback_core import Filter
 from tests.browser.chromium import in_browser_loop
-from tests.browser.desk.views import add_answer, import_records, visit
+from tests.browser.desk.views import PHONE, add_answer, import_records, visit
 from tests.support import eventually
 
 pytestmark = in_browser_loop
@@ -109,3 +109,10 @@ async def test_it_groups_by_status_tag_user_and_any_metadata_key(open_desk, serv
         await expect(groups.get_by_title(f"{value}: 1 answer, 1 rated down")).to_be_visible()
     await groups.get_by_title("free: 1 answer").click()
     await expect(desk.figures.first).to_have_text("1")
+
+
+async def test_the_inbox_shows_the_problems_once_the_window_has_room_for_them(open_desk, traffic):
+    desk = await open_desk(gateway=traffic.gateway, size=PHONE)
+    await expect(desk.rows.first).to_be_visible()
+    await desk.page.set_viewport_size({"width": 1200, "height": 800})
+    await expect(desk.region("What is going wrong")).to_contain_text("refund")

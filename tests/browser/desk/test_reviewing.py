@@ -5,7 +5,6 @@ from playwright.async_api import expect
 
 from tests.browser.chromium import http_url, in_browser_loop
 from tests.browser.desk.views import (
-    COMPLAINTS,
     DEDUPE,
     LEAP_YEAR,
     PACKING,
@@ -101,33 +100,6 @@ async def test_a_refused_save_says_why_and_keeps_the_text_and_the_row(inbox, ser
     await expect(inbox.open_row).to_contain_text(PACKING)
     await expect(inbox.comment).to_have_value("Long. " * 2000)
     await reviews_become(service, {})
-
-
-async def test_many_answers_are_selected_changed_and_restored_at_once(inbox, service):
-    await inbox.press("j", "x", "j", "j", "Shift+J")
-    await expect(inbox.page.get_by_role("group", name="Selection")).to_contain_text("3 selected")
-    await inbox.press("t")
-    await inbox.pick("batch")
-    await inbox.press("e")
-    await expect(inbox.toast).to_contain_text("Resolved 3 answers.")
-    await expect(inbox.rows).to_contain_text([PASSWORD, LEAP_YEAR])
-    chosen = ["demo-packing/a1", "demo-summary/a1", "demo-dedupe/a1"]
-    await reviews_become(service, {each: RESOLVED | {"tags": ["batch"]} for each in chosen})
-    await inbox.button("Undo").click()
-    await expect(inbox.rows).to_contain_text(COMPLAINTS)
-
-    boxes = inbox.list.get_by_role("checkbox")
-    await boxes.first.click()
-    await boxes.last.click(modifiers=["Shift"])
-    await inbox.list.get_by_role("button", name="Dismiss").click()
-    await expect(inbox.list).to_contain_text("All clear.")
-
-
-async def test_the_open_answers_buttons_leave_a_selection_alone(inbox, service):
-    await inbox.press("j", "x", "j")
-    await inbox.region("Open answer").get_by_role("button", name="Resolve").click()
-    await reviews_become(service, {"demo-slow-query/a2": RESOLVED})
-    await expect(inbox.list).to_contain_text("1 selected")
 
 
 async def test_an_answer_that_nobody_rated_can_be_reviewed_and_found_again(open_desk):
@@ -263,6 +235,17 @@ async def test_a_key_takes_back_the_reviewers_own_verdict(inbox, service):
     await reviews_become(service, {})
 
 
+async def test_a_key_takes_back_a_verdict_whose_event_has_come_before_its_response(open_desk, link, service):
+    desk = await open_desk("?open=demo-packing&message=a1", link=link)
+    await expect(desk.history).to_have_count(1)
+    link.late.add("review.put")
+    await desk.press("b")
+    await expect(desk.history).to_have_count(2)
+    await desk.press("b")
+    link.release()
+    await reviews_become(service, {})
+
+
 async def test_a_correction_says_if_it_can_reach_no_training_file(open_desk, service):
     picture = {"type": "image_url", "image_url": {"url": "https://images.example.com/a.png"}}
     await service.append("picture", [said("u", [picture]), said("a")])
@@ -307,3 +290,15 @@ async def test_a_double_tap_acts_once(chromium, gateway, service):
         await desk.button("Good").tap()
         judged = {"status": "open", "verdict": "positive"}
         await reviews_become(service, {"demo-packing/a1": RESOLVED, "demo-slow-query/a2": judged})
+
+
+async def test_a_users_tabs_share_a_draft(inbox, open_desk):
+    other = await open_desk("?open=demo-packing&message=a1")
+    await expect(other.answer).to_be_visible()
+    await inbox.press("j", "m")
+    await inbox.type("Cut off")
+    await expect(other.comment).to_have_value("Cut off")
+    await inbox.page.close()
+    await other.press("m", "End", "x", "Backspace")
+    await other.page.reload()
+    await expect(other.comment).to_have_value("Cut off")

@@ -103,39 +103,45 @@ class Link:
     def __init__(self):
         self.calls = []
         self.failing = set()
-        self._held = None
+        self.late = set()  # The methods whose responses alone are kept back.
+        self._is_holding = False
+        self._held = []
 
     async def attach(self, page):
         await page.route_web_socket(re.compile(""), self._connect)
 
     def hold(self):
         """Keeps back every frame, in both directions."""
-        self._held = []
+        self._is_holding = True
 
     def release(self):
-        held, self._held = self._held, None
+        held, self._held, self._is_holding, self.late = self._held, [], False, set()
         for target, text in held:
             target.send(text)
 
     def _connect(self, page):
-        gateway = page.connect_to_server()
+        gateway, methods = page.connect_to_server(), {}
 
         def from_page(text):
             call = json.loads(text)
             self.calls.append(call["method"])
+            methods[call["id"]] = call["method"]
             if call["method"] not in self.failing:
                 return self._pass(gateway, text)
             error = {"code": -32010, "message": "Made to fail"}
             return page.send(json.dumps({"jsonrpc": "2.0", "id": call["id"], "error": error}))
 
-        page.on_message(from_page)
-        gateway.on_message(lambda text: self._pass(page, text))
+        def from_gateway(text):
+            self._pass(page, text, is_late=methods.get(json.loads(text).get("id")) in self.late)
 
-    def _pass(self, target, text):
-        if self._held is None:
-            target.send(text)
-        else:
+        page.on_message(from_page)
+        gateway.on_message(from_gateway)
+
+    def _pass(self, target, text, is_late=False):
+        if self._is_holding or is_late:
             self._held.append((target, text))
+        else:
+            target.send(text)
 
 
 async def add_answer(

@@ -7,6 +7,7 @@ import { h, setAttributes, setText } from "../../dom.js";
 import { formatNumber } from "../format.js";
 import { commandButton } from "../ui/commands.js";
 import { icon } from "../ui/icons.js";
+import { unlessSuperseded } from "../ui/input.js";
 import { button, KeyedList, preserveFocus } from "../ui/nodes.js";
 import { parseMarkdown } from "./markdown.js";
 import { createMessage } from "./message.js";
@@ -158,8 +159,9 @@ export class Transcript {
   #lengthenPrompt() {
     const first = /** @type {HTMLElement} */ (this.#prompt.element.firstElementChild);
     const { top } = first.getBoundingClientRect();
+    const focusFirst = unlessSuperseded(() => first.focus({ preventScroll: true }));
     this.#afterLoad = () => {
-      first.focus({ preventScroll: true });
+      focusFirst();
       this.#scrollBy(first.getBoundingClientRect().top - top);
     };
     this.#lengthen("prompt");
@@ -173,12 +175,12 @@ export class Transcript {
     const title = h("p", { class: "divider" }, "Later in this conversation");
     const showLater = () => {
       const count = later.element.childElementCount;
-      this.#afterLoad = () => /** @type {HTMLElement | undefined} */ (later.element.children[count])?.focus();
+      this.#afterLoad = focusLater(later.element, count);
       this.#lengthen(`after ${id}`);
     };
     const more = button(showLater, { class: "more quiet" }, "Show later messages");
     const showSteps = () => {
-      this.#afterLoad = () => /** @type {HTMLElement | null} */ (turn.element.firstElementChild)?.focus();
+      this.#afterLoad = focusLater(turn.element, 0);
       this.#lengthen(`before ${id}`);
     };
     const moreSteps = button(showSteps, { class: "more quiet" });
@@ -242,6 +244,15 @@ export class Transcript {
     });
     this.#source.ariaPressed = String(this.#asSource);
   }
+}
+
+/**
+ * Returns a function that focuses one of the messages that are about to be loaded.
+ * @param {HTMLElement} list
+ * @param {number} index
+ */
+function focusLater(list, index) {
+  return unlessSuperseded(() => /** @type {HTMLElement | undefined} */ (list.children[index])?.focus());
 }
 
 /** @param {string} [name] */

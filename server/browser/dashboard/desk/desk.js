@@ -12,6 +12,8 @@ import * as actions from "../review/actions.js";
 import { chooseAssignee, chooseComment, chooseTag } from "../review/menus.js";
 import { targetOf } from "../review/reviews.js";
 import { addCommands } from "../ui/commands.js";
+import { unlessSuperseded } from "../ui/input.js";
+import { showToast } from "../ui/toast.js";
 import { currentView } from "../views.js";
 import { AnswerList } from "./list.js";
 import { Placeholder } from "./placeholder.js";
@@ -33,6 +35,7 @@ export class Desk {
   constructor() {
     this.#addReviewCommands();
     this.#addListCommands();
+    NARROW.addEventListener("change", () => this.show(this.#isShown));
     this.#list.rows.addEventListener("keydown", (event) => {
       if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
       event.preventDefault();
@@ -97,15 +100,15 @@ export class Desk {
 
   /**
    * A command acts on the selection, or else the open answer. That answer's buttons ignore the selection.
-   * @param {Element} [button]
-   * @returns {{known: Target[], withTargets: WithTargets}}
+   * @param {Element | undefined} button
+   * @param {(known: Target[], withTargets: WithTargets) => void} act
    */
-  #targets(button) {
+  #actOnTargets(button, act) {
     const [{ selection }, { target, element }] = [this.#list, this.#panel];
-    if (selection.size && !element.contains(button ?? null))
-      return { known: selection.entries, withTargets: (run) => selection.whenWhole(run) };
-    const known = target ? [target] : [];
-    return { known, withTargets: (run) => run(known) };
+    const open = target ? [target] : [];
+    if (!selection.isInUse || element.contains(button ?? null)) act(open, (run) => run(open));
+    else if (selection.isEmptied) showToast("Nothing changed: your selection has left this list.");
+    else act(selection.entries, (run) => selection.whenWhole(run));
   }
 
   /** @param {1 | -1} step */
@@ -123,20 +126,29 @@ export class Desk {
 
   /**
    * Sets the status and moves on optimistically. If the save fails, a toast links back to the answer.
-   * @param {Target[]} targets
+   * @param {WithTargets} withTargets
    * @param {ReviewValue["status"]} status
    */
-  #decide(targets, status) {
-    const list = this.#list;
-    const decided = new Set(targets.map(({ key }) => key));
-    const openKey = this.#openKey;
-    actions.setStatus(targets, status);
-    list.selection.set(
-      list.selection.entries.filter(({ key }) => decided.has(key)),
-      false,
-    );
-    this.#focus();
-    if (status === "open" || !decided.has(openKey)) return;
+  #decide(withTargets, status) {
+    const { selection } = this.#list;
+    const moveOn = unlessSuperseded((/** @type {Set<string>} */ decided) => {
+      this.#focus();
+      if (status !== "open" && decided.has(this.#openKey)) this.#openNextUndecided(decided);
+    });
+    withTargets((targets) => {
+      const decided = new Set(targets.map(({ key }) => key));
+      actions.setStatus(targets, status);
+      selection.set(
+        selection.entries.filter(({ key }) => decided.has(key)),
+        false,
+      );
+      moveOn(decided);
+    });
+  }
+
+  /** @param {Set<string>} decided */
+  #openNextUndecided(decided) {
+    const [list, openKey] = [this.#list, this.#openKey];
     list.withNeighbours(1, (following) =>
       list.withNeighbours(-1, (preceding) => {
         if (this.#openKey !== openKey) return;
@@ -151,46 +163,42 @@ export class Desk {
   #addReviewCommands() {
     const panel = this.#panel;
     const mayTriage = () => this.#isShown && caller.mayTriage;
-    const when = () => mayTriage() && (this.#list.selection.size > 0 || Boolean(panel.target));
+    const when = () => mayTriage() && (this.#list.selection.isInUse || Boolean(panel.target));
     const whenOpen = () => mayTriage() && Boolean(panel.target);
+    /** @type {(name: string, key: string, act: (known: Target[], withTargets: WithTargets, button?: Element) => void) => Command} */
+    const command = (name, key, act) => ({
+      name,
+      keys: [key],
+      when,
+      run: (button) => this.#actOnTargets(button, (known, withTargets) => act(known, withTargets, button)),
+    });
     /** @type {(name: string, key: string, run: (targets: Target[], button?: Element) => void) => Command} */
-    const action = (name, key, run) => ({
-      name,
-      keys: [key],
-      when,
-      run: (button) => this.#targets(button).withTargets((targets) => run(targets, button)),
-    });
-    /** @type {(name: string, key: string, open: typeof chooseTag) => Command} */
-    const menu = (name, key, open) => ({
-      name,
-      keys: [key],
-      when,
-      run: (button) => {
-        const { known, withTargets } = this.#targets(button);
-        open(known, withTargets);
-      },
-    });
+    const action = (name, key, run) =>
+      command(name, key, (_, withTargets, button) => withTargets((targets) => run(targets, button)));
+    /** @type {(name: string, key: string, status: ReviewValue["status"]) => Command} */
+    const decision = (name, key, status) =>
+      command(name, key, (_, withTargets) => this.#decide(withTargets, status));
     /** @type {(rating: Rating) => (targets: Target[], button?: Element) => void} */
     const judge = (rating) => (targets, button) =>
       actions.giveVerdict(targets, rating, button?.ariaPressed === "true");
     addCommands({
-      resolve: action("Resolve", "e", (targets) => this.#decide(targets, "resolved")),
-      dismiss: action("Dismiss", "d", (targets) => this.#decide(targets, "dismissed")),
-      reopen: action("Reopen", "o", (targets) => this.#decide(targets, "open")),
+      resolve: decision("Resolve", "e", "resolved"),
+      dismiss: decision("Dismiss", "d", "dismissed"),
+      reopen: decision("Reopen", "o", "open"),
       correct: {
         name: "Write a correction",
         keys: ["c"],
         when: whenOpen,
         run: () => panel.correction.edit(),
       },
-      comment: menu("Comment", "m", (_, withTargets) =>
+      comment: command("Comment", "m", (_, withTargets) =>
         this.#list.selection.size ? chooseComment(withTargets) : panel.form.comment.edit(),
       ),
       good: action("Verdict: good answer", "g", judge("positive")),
       bad: action("Verdict: bad answer", "b", judge("negative")),
       noVerdict: action("Remove the verdict", "u", actions.removeVerdict),
-      tag: menu("Tag", "t", chooseTag),
-      assign: menu("Assign", "a", chooseAssignee),
+      tag: command("Tag", "t", chooseTag),
+      assign: command("Assign", "a", chooseAssignee),
       take: {
         ...action("Assign to me", "i", (targets) => actions.assign(targets, caller.actor ?? null)),
         when: () => when() && Boolean(caller.actor),
@@ -199,7 +207,7 @@ export class Desk {
         name: "Undo",
         keys: ["z", "Mod+z"],
         when: () => mayTriage() && actions.canUndo(),
-        run: actions.undo,
+        run: actions.undoLatest,
       },
     });
   }
@@ -236,7 +244,7 @@ export class Desk {
       deselect: {
         name: "Clear the selection",
         keys: ["Escape"],
-        when: () => when() && list.selection.size > 0,
+        when: () => when() && list.selection.isInUse,
         run: () => list.selection.clear(),
       },
       close: {

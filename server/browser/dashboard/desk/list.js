@@ -11,6 +11,7 @@ import { drafts } from "../review/drafts.js";
 import { reviews } from "../review/reviews.js";
 import { commandButton } from "../ui/commands.js";
 import { icon } from "../ui/icons.js";
+import { unlessSuperseded } from "../ui/input.js";
 import { button, KeyedList, notice, preserveFocus } from "../ui/nodes.js";
 import { ANSWERS, changesToShow, currentView, EXPORT } from "../views.js";
 import { Queue } from "./queue.js";
@@ -76,12 +77,14 @@ export class AnswerList {
   #frame = 0;
   #texts = { loading: "", empty: "" };
   #isPaused = false;
+  #isLengthening = false;
   #loader = new Loader({
     element: this.rows,
     clear: () => this.#draw(),
     fail: () => {
       this.#texts.loading = "This list could not be loaded.";
       this.#afterLoad = [];
+      this.#isLengthening = false;
       this.#draw();
     },
     polls: () => this.#queue.needsPolling,
@@ -118,7 +121,8 @@ export class AnswerList {
     this.#wanted = open;
     this.#place = { key: "", keys: [] };
     this.#afterLoad = [];
-    if (this.selection.size) this.selection.clear();
+    this.#isLengthening = false;
+    if (this.selection.isInUse) this.selection.clear();
     for (const loader of [this.#loader, this.#countLoader]) loader.start();
   }
 
@@ -145,6 +149,7 @@ export class AnswerList {
   /** @param {Target | undefined} target */
   markOpen(target) {
     this.#openKey = target?.key ?? "";
+    this.selection.isEmptied = false;
     // The list grows to reach the answer of a link, but not one whose row newer ones have just pushed out.
     const isKnown = [...this.entries, ...this.#rendered, ...this.#queue.entries].some(
       ({ key }) => key === this.#openKey,
@@ -158,13 +163,14 @@ export class AnswerList {
 
   /**
    * Calls back with the entries after or before the open row, nearest first. That is at once, unless the
-   * list has yet to load them. If the open row has left the list, its last place counts.
+   * list has yet to load them; then any further key or click cancels it. If the open row has left the list, its
+   * last place counts.
    * @param {1 | -1} step
    * @param {(entries: Entry[]) => void} run
    */
   withNeighbours(step, run) {
-    if (!this.#queue.isLoaded || this.#wanted)
-      return void this.#afterLoad.push(() => this.withNeighbours(step, run));
+    const retry = unlessSuperseded(() => this.withNeighbours(step, run));
+    if (!this.#queue.isLoaded || this.#wanted) return void this.#afterLoad.push(retry);
     const { entries } = this;
     const position = this.#position;
     if (step < 0) return run(entries.slice(0, position).reverse());
@@ -172,7 +178,7 @@ export class AnswerList {
     if (following.length > 2 || !this.#queue.hasMore) return run(following);
     this.#showMore();
     if (following.length) run(following);
-    else this.#afterLoad.push(() => this.withNeighbours(step, run));
+    else this.#afterLoad.push(retry);
   }
 
   /**
@@ -231,9 +237,13 @@ export class AnswerList {
   /** @param {AbortSignal} signal */
   async #load(signal) {
     const [wanted, wasLoaded] = [this.#wanted, this.#queue.isLoaded];
-    await this.#queue.load(this.#isPaused, wanted?.messageId ? wanted : undefined, signal);
+    await this.#queue.load(
+      { isPaused: this.#isPaused, wanted: wanted?.messageId ? wanted : undefined, selected: this.selection },
+      signal,
+    );
     await this.#drawGradually(new Rollover(wasLoaded ? this.#rendered : [], this.#queue.entries), signal);
     this.#wanted = undefined;
+    this.#isLengthening = false;
     if (wanted) this.#rowViews.elementOf(wanted.key)?.scrollIntoView({ block: "nearest" });
     for (const run of this.#afterLoad.splice(0)) run();
   }
@@ -256,13 +266,15 @@ export class AnswerList {
   }
 
   #showMore() {
+    if (this.#isLengthening) return; // A held key would abort each load before it ends.
+    this.#isLengthening = true;
     this.#queue.lengthen();
     this.#loader.refreshNow();
   }
 
   #showMoreAndFocus() {
     const { length } = this.entries;
-    this.#afterLoad.push(() => this.focus(this.entries[length] ?? this.entries.at(-1)));
+    this.#afterLoad.push(unlessSuperseded(() => this.focus(this.entries[length] ?? this.entries.at(-1))));
     this.#showMore();
   }
 

@@ -29,7 +29,7 @@ const SOURCES = {
  * @property {Item[]} items Its ratings that meet the filter, in a list of ratings.
  * @property {number} time What the gateway sorts by.
  * @property {boolean} [hasAllItems] True if `items` was read for this answer alone, and not from a page.
- * @property {boolean} [isGone] True if it has stopped matching while the queue is paused.
+ * @property {boolean} [isGone] True if it has stopped matching while it is selected, or the queue is paused.
  * @typedef {Target & Listing} Entry
  */
 
@@ -103,11 +103,13 @@ export class Queue {
   }
 
   /**
-   * @param {boolean} isPaused
-   * @param {Target | undefined} wanted The list is made long enough to hold this answer, if it matches.
+   * @param {object} list
+   * @param {boolean} list.isPaused
+   * @param {Target | undefined} list.wanted The list is made long enough to hold this answer, if it matches.
+   * @param {{has(key: string): boolean}} list.selected
    * @param {AbortSignal} signal
    */
-  async load(isPaused, wanted, signal) {
+  async load({ isPaused, wanted, selected }, signal) {
     const isKept = isPaused && this.isLoaded;
     const changed = new Map(this.#changed);
     const kept = isKept ? await this.#recheck(signal) : [];
@@ -134,8 +136,9 @@ export class Queue {
     const keptKeys = new Set(kept.map(({ key }) => key));
     const listed = entriesOf(rows).filter(({ key }) => !keptKeys.has(key));
     const fetched = page === null ? listed : await this.#withOlderComplaints(listed, signal);
+    const gone = page === null || isKept ? [] : await this.#findGone(selected, fetched, signal);
     for (const [key, change] of changed) if (this.#changed.get(key) === change) this.#changed.delete(key);
-    this.#entries = isKept ? [...kept, ...fetched] : this.#inListedOrder(fetched);
+    this.#entries = isKept ? [...kept, ...fetched] : [...this.#inListedOrder(fetched), ...gone];
     this.#firstTimes = new Map(
       this.#entries.map(({ key, time }) => [key, this.#firstTimes.get(key) ?? time]),
     );
@@ -179,11 +182,32 @@ export class Queue {
    * @param {AbortSignal} signal
    */
   #recheck(signal) {
-    /** @param {Entry} entry */
-    const reread = async (entry) => (await this.#read(entry, signal)) ?? { ...entry, isGone: true };
     return Promise.all(
-      this.#entries.map((each) => (this.needsPolling || this.#changed.has(each.key) ? reread(each) : each)),
+      this.#entries.map((each) =>
+        this.needsPolling || this.#changed.has(each.key) ? this.#reread(each, signal) : each,
+      ),
     );
+  }
+
+  /**
+   * @param {Entry} entry
+   * @param {AbortSignal} signal
+   */
+  async #reread(entry, signal) {
+    return (await this.#read(entry, signal)) ?? { ...entry, isGone: true };
+  }
+
+  /**
+   * A selected entry that has left the page stays selected if it was only pushed down. Returns the others.
+   * @param {{has(key: string): boolean}} selected
+   * @param {Entry[]} fetched
+   * @param {AbortSignal} signal
+   */
+  async #findGone(selected, fetched, signal) {
+    const listed = new Set(fetched.map(({ key }) => key));
+    const unlisted = this.#entries.filter(({ key }) => selected.has(key) && !listed.has(key));
+    const reread = await Promise.all(unlisted.map((entry) => this.#reread(entry, signal)));
+    return reread.filter(({ isGone }) => isGone);
   }
 
   /**

@@ -13,24 +13,30 @@ export class Selection {
   #entries = new Map();
   /** @type {{abort: () => void, waiting: (() => void)[]} | null} Set while "Select all" fetches the rest. */
   #fetch = null;
+  /**
+   * True if all its answers have left the list. Its bar then stays until the user moves on, so that a key that
+   * was meant for them does not hit the open answer.
+   */
+  isEmptied = false;
   #count = h("p", { role: "status" });
+  #actions = h(
+    "div",
+    { class: "buttons" },
+    commandButton("resolve", { class: "primary" }, "Resolve"),
+    commandButton("dismiss", {}, "Dismiss"),
+    iconButton("assign", "person", "Assign", ""),
+    iconButton("tag", "tag", "Tag", ""),
+    iconButton("comment", "chat", "Comment on all", ""),
+    iconButton("good", "positive", "Good answers", ""),
+    iconButton("bad", "negative", "Bad answers", ""),
+  );
   element = h(
     "div",
     { class: "selection", role: "group", "aria-label": "Selection", hidden: true },
     this.#count,
     commandButton("selectAll", { class: "quiet" }, "Select all"),
     iconButton("deselect", "close", "Clear the selection"),
-    h(
-      "div",
-      { class: "buttons" },
-      commandButton("resolve", { class: "primary" }, "Resolve"),
-      commandButton("dismiss", {}, "Dismiss"),
-      iconButton("assign", "person", "Assign", ""),
-      iconButton("tag", "tag", "Tag", ""),
-      iconButton("comment", "chat", "Comment on all", ""),
-      iconButton("good", "positive", "Good answers", ""),
-      iconButton("bad", "negative", "Bad answers", ""),
-    ),
+    this.#actions,
   );
   #onChange;
 
@@ -47,6 +53,11 @@ export class Selection {
     return this.#entries.size;
   }
 
+  /** Whether keys act on it, rather than on the open answer. */
+  get isInUse() {
+    return this.size > 0 || this.isEmptied;
+  }
+
   /** @param {string} key */
   has(key) {
     return this.#entries.has(key);
@@ -57,6 +68,7 @@ export class Selection {
    * @param {boolean} isSelected
    */
   set(entries, isSelected = true) {
+    this.isEmptied = false;
     for (const entry of entries) {
       if (isSelected) this.#entries.set(entry.key, entry);
       else this.#entries.delete(entry.key);
@@ -110,8 +122,15 @@ export class Selection {
       const now = current(entry);
       if (now) this.#entries.set(key, now);
       else this.#entries.delete(key);
+      this.isEmptied = !this.size;
     }
-    setText(this.#count, this.#fetch ? "Selecting all…" : `${formatNumber(this.size)} selected`);
-    preserveFocus(() => (this.element.hidden = !this.size));
+    const count = this.isEmptied
+      ? "Your selection has left this list"
+      : `${formatNumber(this.size)} selected`;
+    setText(this.#count, this.#fetch ? "Selecting all…" : count);
+    preserveFocus(() => {
+      this.element.hidden = !this.isInUse;
+      this.#actions.hidden = this.isEmptied;
+    });
   }
 }

@@ -61,7 +61,13 @@ export class FilterBar {
   );
 
   constructor() {
-    for (const input of this.#inputs) input.addEventListener("input", () => this.#handleInput(input));
+    for (const input of [this.#from, this.#to]) input.addEventListener("input", () => this.#apply(input));
+    this.#search.addEventListener("input", () => {
+      clearTimeout(this.#debounceTimer);
+      this.#debounceTimer = setTimeout(() => this.#applySearch(), DEBOUNCE_MS);
+    });
+    // The next key is meant for what the search finds.
+    this.#search.addEventListener("blur", () => this.#debounceTimer && this.#applySearch());
     this.#search.addEventListener("keydown", ({ key, isComposing }) => {
       if (!isComposing && (key === "Enter" || (key === "Escape" && !this.#search.value))) focusMain();
     });
@@ -101,14 +107,16 @@ export class FilterBar {
     });
   }
 
-  /** @param {HTMLInputElement} input */
-  #handleInput(input) {
-    // Add one history entry for the whole edit, rather than one for each key.
-    const apply = () =>
-      setFilters({ [input.name]: input.value }, { replace: Boolean(address.get(input.name)) });
-    if (input !== this.#search) return apply();
+  #applySearch() {
     clearTimeout(this.#debounceTimer);
-    this.#debounceTimer = setTimeout(apply, DEBOUNCE_MS);
+    this.#debounceTimer = 0;
+    this.#apply(this.#search);
+  }
+
+  /** @param {HTMLInputElement} input */
+  #apply(input) {
+    // Add one history entry for the whole edit, rather than one for each key.
+    setFilters({ [input.name]: input.value }, { replace: Boolean(address.get(input.name)) });
   }
 
   /** @param {string[]} names */

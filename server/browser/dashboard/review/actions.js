@@ -17,7 +17,9 @@ import { reviews } from "./reviews.js";
 
 const STATUS_VERBS = { open: "Reopened", resolved: "Resolved", dismissed: "Dismissed" };
 
-/** @type {{edits: Edit[]}[]} For each action, oldest first, the edits that take it back. */
+/** @typedef {{edits: Edit[]}} Undo The edits that take one action back. */
+
+/** @type {Undo[]} Oldest first. */
 const undoStack = [];
 
 export const canUndo = () => undoStack.length > 0;
@@ -125,9 +127,16 @@ export function addComment(targets, text) {
   return perform(edits, (answers) => `Commented on ${answers}.`);
 }
 
-/** Undoes the latest action, and returns to its answer if it had just one. */
-export async function undo() {
-  const { edits = [] } = undoStack.pop() ?? {};
+export const undoLatest = () => undo(undoStack.at(-1));
+
+/**
+ * Undoes an action, unless that has been asked for already, and returns to its answer if it had just one.
+ * @param {Undo | undefined} entry
+ */
+async function undo(entry) {
+  if (!entry || !undoStack.includes(entry)) return;
+  undoStack.splice(undoStack.indexOf(entry), 1);
+  const { edits } = entry;
   const [only] = edits.length === 1 ? edits : [];
   if (only) show(only.target, { replace: true });
   if (!edits.length) return showToast("There is nothing to undo: your last action changed nothing.");
@@ -199,7 +208,8 @@ async function perform(edits, describe, undoable = edits) {
   report(outcomes, () => {
     if (!changed) return showToast("Nothing changed: that had already been done.");
     const others = unchanged ? ` ${formatNumber(unchanged)} more already had that.` : "";
-    showToast(describe(formatCount(changed, "answer")) + others, { action: { name: "Undo", run: undo } });
+    const action = { name: "Undo", run: () => undo(entry) };
+    showToast(describe(formatCount(changed, "answer")) + others, { action });
   });
 }
 

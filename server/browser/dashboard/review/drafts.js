@@ -1,4 +1,4 @@
-/** Unsaved corrections and comments. They outlive a reload, a closed tab and a new sign-in. */
+/** Unsaved corrections and comments. A user's tabs share them, and they outlive a reload and a new sign-in. */
 
 /** @import { Exchange, Target } from "../types.js" */
 import { Stored } from "./storage.js";
@@ -20,6 +20,11 @@ class Drafts extends EventTarget {
   #drafts = new Map();
   /** @type {Stored<Draft>} */
   #stored = new Stored("draft");
+
+  constructor() {
+    super();
+    this.#stored.follow((id, draft) => this.#take(id, draft));
+  }
 
   get size() {
     return this.#drafts.size;
@@ -45,11 +50,9 @@ class Drafts extends EventTarget {
    */
   set(target, field, draft) {
     const id = `${target.key}\0${field}`;
-    for (const place of [this.#drafts, this.#stored]) {
-      if (draft) place.set(id, draft);
-      else place.delete(id);
-    }
-    this.dispatchEvent(new Event("change"));
+    if (draft) this.#stored.set(id, draft);
+    else this.#stored.delete(id);
+    this.#take(id, draft);
   }
 
   /**
@@ -61,6 +64,16 @@ class Drafts extends EventTarget {
   settle(target, field, saved) {
     const draft = this.get(target, field);
     if (draft) this.set(target, field, valueOfDraft(draft) === saved ? null : { ...draft, base: saved });
+  }
+
+  /**
+   * @param {string} id
+   * @param {Draft | null} draft
+   */
+  #take(id, draft) {
+    if (draft) this.#drafts.set(id, draft);
+    else this.#drafts.delete(id);
+    this.dispatchEvent(new Event("change"));
   }
 }
 

@@ -10,6 +10,9 @@ import { reviews } from "./reviews.js";
 
 /** @typedef {(run: (targets: Target[]) => void) => void} WithTargets */
 
+/** @type {Set<string>} They are offered again, so that neither Undo nor a refusal loses what was typed. */
+const typedComments = new Set();
+
 /** @param {string} field */
 const fetchUsed = async (field) =>
   (await fetchValues(field, { reviewed: true })).flatMap(({ value }) => value ?? []);
@@ -64,13 +67,16 @@ export function chooseTag(known, withTargets) {
 /** @param {WithTargets} withTargets */
 export function chooseComment(withTargets) {
   /** @type {(text: string) => Choice} */
-  const other = (text) => ({
+  const choice = (text) => ({
     label: text,
     hint: "Add to each",
-    choose: () => withTargets((all) => addComment(all, text)),
+    choose() {
+      typedComments.add(text);
+      withTargets((all) => addComment(all, text));
+    },
   });
-  picker.open("Comment on all", [], {
-    other,
+  picker.open("Comment on all", [...typedComments].reverse().map(choice), {
+    other: choice,
     isLiteral: true,
     emptyText: "Such as what a good answer must do.",
   });

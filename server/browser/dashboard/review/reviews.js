@@ -190,7 +190,7 @@ class Reviews extends EventTarget {
       throw error;
     }
     // A put also succeeds if a colleague has just saved the very same review, and then the change is theirs.
-    const own = changed.filter((field) => state.setBy.get(field) === setByBefore.get(field));
+    const own = changed.filter((field) => ["own", setByBefore.get(field)].includes(state.setBy.get(field)));
     for (const field of own) state.setBy.set(field, "own");
     return own.length > 0;
   }
@@ -207,11 +207,13 @@ class Reviews extends EventTarget {
     state.sent = state.sent.filter((each) => each !== save);
     // A later save's response has overtaken this event, and that save's own event is still to come.
     if (state.sent.length && review && state.stored && review.updatedAt < state.stored.updatedAt) return;
-    if (!save || author !== caller.actor) {
-      const before = save?.before ?? fieldsOf(state.stored);
-      for (const field of differingFields(before, after))
-        state.setBy.set(field, { time: performance.now(), before: before[field] ?? null, author });
-    }
+    const before = save?.before ?? fieldsOf(state.stored);
+    const isOwn = save && author === caller.actor;
+    for (const field of differingFields(before, after))
+      state.setBy.set(
+        field,
+        isOwn ? "own" : { time: performance.now(), before: before[field] ?? null, author },
+      );
     Object.assign(state, { stored: review, isLive: true });
   }
 

@@ -33,6 +33,14 @@ export class Stored {
     ]);
   }
 
+  /** @param {(id: string, value: T | null) => void} listener Called when another tab sets or deletes an entry. */
+  follow(listener) {
+    addEventListener("storage", ({ key, newValue }) => {
+      const prefix = prefixOf(this.#kind);
+      if (key?.startsWith(prefix)) listener(key.slice(prefix.length), JSON.parse(newValue ?? "null"));
+    });
+  }
+
   /** @param {string} id */
   has(id) {
     return localStorage.getItem(prefixOf(this.#kind) + id) !== null;

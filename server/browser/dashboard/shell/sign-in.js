@@ -168,7 +168,6 @@ export class SignIn {
 }
 
 function describeUnsavedWork() {
-  drafts.restore(); // Another tab may have added some.
   const actions = outbox.lengthInAllTabs;
   return [drafts.size && formatCount(drafts.size, "draft"), actions && formatCount(actions, "unsent action")]
     .filter(Boolean)
