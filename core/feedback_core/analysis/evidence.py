@@ -93,6 +93,15 @@ class Evidence:
     def of_counts(self, troubled: Floats, answers: Floats) -> Floats:
         return log_likelihood_ratio(troubled, answers, self.troubles.sum(), self.answers.sum())
 
+    def of_part(self, part: Mask, whole: Mask) -> float:
+        """The evidence that a part does worse than the rest of a whole, with nothing explained.
+
+        In an explained slice that goes wrong most of the time, the weights overstate a streak of bad luck.
+        """
+        troubles = self._weights * self._is_troubled
+        counts = (each[among].sum() for among in (part & whole, whole) for each in (troubles, self._weights))
+        return float(log_likelihood_ratio(*counts))
+
     def best_run(self, slice: Mask) -> Run:
         members = np.flatnonzero(slice)
         troubled, answers = (

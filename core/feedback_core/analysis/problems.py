@@ -15,7 +15,7 @@ A *measure* is one way of going wrong: being rated down, or having a signal. An 
   also hold without its loudest person, and after allowing for how people differ (`measures.py`).
 - **One cause is one problem.** Once a slice is found, its answers are weighed so that it looks like the
   rest, and the search repeats. What then turns up in the same answers, or on the same subject and days, is
-  not reported again. Nor is the same slice under a second measure.
+  not reported again, unless it stands out within a broad slice. Nor is the same slice under a second measure.
 
 The input may be a sample that keeps more of the troubled answers than of the others, which leaves odds ratios
 as they are. Nothing here knows a language, and the same sample always gives the same result.
@@ -91,7 +91,7 @@ def _repeats(measure: Measure, slice: Slice, earlier: Slice) -> bool:
     """Whether a slice is only more of an earlier one's trouble."""
     slicer = measure.slicer
     inside = slicer.inside(earlier)
-    if not slicer.evidence.is_broad(inside) and measure.overlap(slice, inside) > 1 / 2:
+    if measure.overlap(slice, inside) > 1 / 2 and not slicer.stands_out(slice, within=earlier):
         return True
     return any(
         slicer.has_same_subject(

@@ -104,6 +104,14 @@ class Slicer:
         own = self.evidence.best_run(members)
         return bool(evidence >= own.evidence - own.cost - _NEAR_TIE)
 
+    def stands_out(self, slice: Slice, *, within: Slice) -> bool:
+        """Whether it is a problem of its own inside a broad one, and not just that one's worst part."""
+        whole = self.inside(within)
+        if not self.evidence.is_broad(whole):
+            return False
+        cost = slice.cost - sum(term.cost for term in slice.terms if term in within.terms)
+        return self.evidence.of_part(self.inside(slice), whole) > cost
+
     def has_same_subject(self, slice: Slice, members: Mask, field: str, *, is_lenient: bool) -> bool:
         """Whether those answers go wrong on the slice's days, and use its words more than others do.
 

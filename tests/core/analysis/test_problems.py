@@ -142,6 +142,17 @@ def test_a_broad_problem_does_not_hide_another_inside_it():
     assert sorted(list(terms) for terms, *_ in findings) == [["metadata.prompt"], ["question"]]
 
 
+@pytest.mark.parametrize("chance", [0.3, 0.5, 0.7, 0.9])
+@pytest.mark.parametrize("seed", [5, 11])
+def test_a_streak_of_bad_luck_inside_a_broad_problem_is_not_another(chance, seed):
+    def plant(turn, draw):
+        turn.tool = draw.choice(["track", "book", "pay"])
+        turn.metadata["document"] = f"kb-{draw.randrange(30)}"
+        turn.chances = {"tool-error": chance if turn.tool == "track" and turn.day >= 4 else 0.005}
+
+    assert found(plant, seed=seed) == [({"tool": ["track"]}, about(4), None)]
+
+
 def test_of_two_filters_for_one_trouble_the_plainer_wins():
     def plant(turn, draw):
         if turn.metadata["plan"] == "trial":
