@@ -88,9 +88,9 @@ class Condition:
     """The functions take the field's value.
 
     `where` is SQL on an answer, or on an item's row `f` of `feedback`. Write {session_id}, {message_id},
-    {answer_id}, {model}, {time} and {items} (how many the answer has) in braces, and the query fills them in
-    to suit its table and its index. Only a field that is about an item may use `f` and {category}. For one
-    that is about either, `or_item_where` is the part on the item.
+    {answer_id}, {model}, {time}, {answer_time} and {items} (how many the answer has) in braces, and the query
+    fills them in to suit its table and its index. Only a field that is about an item may use `f` and
+    {category}. For one that is about either, `or_item_where` is the part on the item.
 
     `facets` are those that the answer must have. `item_states` and `review_states` give the states that can
     match. A query may then read only those ranges of an index. With `is_search`, the value is one or more
@@ -258,6 +258,42 @@ class Filter(ReviewFilter):
             About.ANSWER,
             "--until",
             "Changed (an answer: made) before this.",
+            lambda time: sql("{time} < ?", time),
+        ),
+    ] = None
+    answered_since: Annotated[
+        Moment | None,
+        Condition(
+            About.ANSWER,
+            "--answered-since",
+            "Only answers made at or after this.",
+            lambda time: sql("{answer_time} >= ?", time),
+        ),
+    ] = None
+    answered_until: Annotated[
+        Moment | None,
+        Condition(
+            About.ANSWER,
+            "--answered-until",
+            "Only answers made before this.",
+            lambda time: sql("{answer_time} < ?", time),
+        ),
+    ] = None
+    rated_since: Annotated[
+        Moment | None,
+        Condition(
+            About.ITEM,
+            "--rated-since",
+            "Only items changed at or after this.",
+            lambda time: sql("{time} >= ?", time),
+        ),
+    ] = None
+    rated_until: Annotated[
+        Moment | None,
+        Condition(
+            About.ITEM,
+            "--rated-until",
+            "Only items changed before this.",
             lambda time: sql("{time} < ?", time),
         ),
     ] = None

@@ -146,6 +146,10 @@ class Answer:
         tests = {
             "since": lambda since: time >= since,
             "until": lambda until: time < until,
+            "answeredSince": lambda since: self.reply.created_at >= since,
+            "answeredUntil": lambda until: self.reply.created_at < until,
+            "ratedSince": lambda since: item["updatedAt"] >= since,
+            "ratedUntil": lambda until: item["updatedAt"] < until,
             "metadata": lambda wanted: all(
                 value in self.values(f"metadata.{key}") for key, value in wanted.items()
             ),
@@ -165,7 +169,7 @@ class Answer:
         return True
 
 
-ITEM_FIELDS = {"rating", "category", "hasNote", "rater", "actor", "text"}
+ITEM_FIELDS = {"rating", "category", "hasNote", "rater", "actor", "text", "ratedSince", "ratedUntil"}
 
 
 def listed(value):

@@ -26,7 +26,16 @@ OWN_SIGNALS, TAGS, DOCS = ["escalated", "unsafe"], ["bug", "tone"], ["d1", "d2",
 RATINGS, STATUSES, MODELS = ["positive", "negative"], ["open", "resolved", "dismissed"], ["m1", "m2", ""]
 GROUPINGS = ["day", "week", "model", "user", "tool", "signal", "metadata", "metadata.docs", "metadata.prompt"]
 GROUPINGS += ["session", "category", "rater", "status", "tag", "assignee"]
-ANSWER_FIELDS = {"sessionId", "model", "userId", "metadata", "since", "until"}
+ANSWER_FIELDS = {
+    "sessionId",
+    "model",
+    "userId",
+    "metadata",
+    "since",
+    "until",
+    "answeredSince",
+    "answeredUntil",
+}
 ANSWER_FIELDS |= {"question", "answer", "tool", "signal"}
 START = 20_000 * DAY_MS
 
@@ -235,7 +244,9 @@ class World:
             "actor": ["backend", "ann"],
             "tool": TOOLS,
             **dict.fromkeys(["hasNote", "rated", "reviewed"], (True, False)),
-            **dict.fromkeys(["since", "until"], times),
+            **dict.fromkeys(
+                ["since", "until", "answeredSince", "answeredUntil", "ratedSince", "ratedUntil"], times
+            ),
             **dict.fromkeys(["text", "search"], phrases),
             **dict.fromkeys(["question", "answer"], (*phrases, phrases[:2])),
         }

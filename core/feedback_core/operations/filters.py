@@ -25,6 +25,7 @@ _ITEM_COLUMNS = {
     **{column: f"f.{column} || ''" for column in ("session_id", "message_id", "model", "category")},
     **{column: f"f.{column} + 0" for column in ("state", "review_state")},
     "time": "f.updated_at + 0",
+    "answer_time": "(SELECT r.created_at FROM answers r WHERE r.id = f.answer_id)",
     "answer_id": "f.answer_id",
     "items": f"""CASE WHEN f.state <= {max(_ANY_ITEM_STATE)} THEN 1
                  ELSE (SELECT r.positive + r.negative FROM answers r WHERE r.id = f.answer_id) END""",
@@ -228,6 +229,7 @@ def answer_where(filter: Filter) -> Fragment:
 
 def _answer_where(filter: Filter, indexed: Mapping[str, str], known_facet: Facet | None = None) -> Fragment:
     columns = {**_ANSWER_COLUMNS, **indexed}
+    columns["answer_time"] = columns["time"]
     _, states, review_states, *_ = items(filter)
     terms = [] if review_states == _ANY_REVIEW_STATE else [_one_of("a.review_state", review_states)]
     if filter.rating:  # Spares looking at the items of most answers.

@@ -14,6 +14,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -42,6 +46,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -74,6 +82,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -129,6 +141,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -170,6 +186,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -237,6 +257,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -269,6 +293,10 @@ export interface Methods {
       metadata?: Record<string, string | number | boolean> | null;
       since?: number | null;
       until?: number | null;
+      answeredSince?: number | null;
+      answeredUntil?: number | null;
+      ratedSince?: number | null;
+      ratedUntil?: number | null;
       rating?: "positive" | "negative" | null;
       category?: string | null;
       hasNote?: boolean | null;
@@ -556,6 +584,10 @@ export type Filter = {
   metadata?: Record<string, string | number | boolean> | null;
   since?: number | null;
   until?: number | null;
+  answeredSince?: number | null;
+  answeredUntil?: number | null;
+  ratedSince?: number | null;
+  ratedUntil?: number | null;
   rating?: "positive" | "negative" | null;
   category?: string | null;
   hasNote?: boolean | null;
