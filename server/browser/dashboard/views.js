@@ -146,6 +146,12 @@ export function exportedList() {
   return view?.lists ? view : undefined;
 }
 
+/** The list that is shown or exported, if any. */
+export function currentList() {
+  const view = currentView();
+  return view === EXPORT ? exportedList() : view.lists && view;
+}
+
 /** @param {View} view */
 export const takesExclusions = (view) => view.takes(`${NOT}model`);
 

@@ -8,7 +8,7 @@ from playwright.async_api import expect
 from feedback_core import Filter
 from feedback_core.model.results import EXPORT_FORMATS
 from tests.browser.chromium import in_browser_loop
-from tests.browser.desk.views import PHONE, add_answer, rate_many
+from tests.browser.desk.views import PHONE, add_answer, import_records, rate_many, visit
 from tests.support import eventually, said
 
 pytestmark = in_browser_loop
@@ -128,3 +128,18 @@ async def test_it_shows_no_filter_that_the_list_overrules(open_desk):
     await expect(desk.region("Filters")).not_to_contain_text("Positive")
     await desk.button("Export everything").click()
     await expect(desk.region("Filters")).to_contain_text("Positive")
+
+
+async def test_dates_select_what_they_do_in_the_list_whatever_the_format(open_desk, service):
+    await import_records(service, [visit(day, number) for day in (0, 1) for number in range(2 + day)])
+    await service.put("visit-1-0", "a", "negative", note="Wrong", if_version=None)
+    desk = await open_desk("?view=answers&from=2026-03-02&to=2026-03-02")
+    await expect(desk.rows).to_have_count(2)
+    await desk.press("Shift+X", "b", "m")
+    await desk.pick("Say where it is.")
+    await expect(desk.toast).to_contain_text("Commented on 2 answers.")
+    await desk.page.get_by_role("link", name="Export this list").click()
+    await expect(desk.region("feedback-promptfoo.jsonl")).to_contain_text("2 rows")
+
+    desk = await open_desk("?view=export&list=inbox&format=answers&sessionId=visit-1-0&from=2026-03-10")
+    await expect(desk.region("feedback-answers.jsonl")).to_contain_text("1 row")

@@ -156,3 +156,13 @@ async def test_a_key_straight_after_a_search_goes_to_what_it_finds(inbox):
     await inbox.page.keyboard.insert_text("centuries")
     await inbox.press("Enter", "j")
     await expect(inbox.open_row).to_contain_text(LEAP_YEAR)
+
+
+async def test_menus_and_the_count_go_by_the_ratings_date_where_the_list_does(open_desk, service):
+    await import_records(service, [visit(0, 0, model="early")])
+    await service.put("visit-0-0", "a", "negative", if_version=None)
+    desk = await open_desk("?view=inbox&sessionId=visit-0-0&from=2026-03-10")
+    await expect(desk.list).to_contain_text("1 answer")
+    await desk.press("f")
+    await desk.pick("Model")
+    await expect(desk.options).to_have_text(["early1"])

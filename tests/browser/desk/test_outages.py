@@ -128,3 +128,35 @@ async def test_a_toasts_undo_takes_back_the_action_that_it_names(open_desk, link
     await desk.button("Undo").click()
     link.release()
     await reviews_become(service, {"demo-slow-query/a2": {"status": "open", "verdict": "negative"}})
+
+
+async def test_an_undo_that_a_later_action_has_overtaken_blames_nobody_else(open_desk, link):
+    desk = await open_desk("?open=demo-packing&message=a1", link=link)
+    await expect(desk.answer).to_be_visible()
+    await desk.press("b")
+    await expect(desk.toast).to_contain_text("Marked 1 answer as bad.")
+    link.hold()
+    await desk.press("g")
+    await desk.button("Undo").click()
+    link.release()
+    await expect(desk.toast).to_contain_text("Not undone. You have changed the verdict since.")
+
+
+async def test_keys_for_the_next_answer_spare_the_one_that_is_still_open(open_desk, link, service):
+    await rate_many(service, 60)
+    desk = await open_desk(link=link)
+    await desk.rows.nth(49).click()
+    await expect(desk.answer).to_contain_text("Answer 10.")
+    link.hold()
+    await desk.press("e", "Shift", "d", "b")
+    await expect(desk.toast).to_contain_text("Nothing changed: the list was still loading.")
+    link.release()
+    await expect(desk.open_row).to_contain_text("Answer 9.")
+
+    link.hold()
+    await desk.search.fill("Answer 33.")
+    await desk.press("Enter", "j", "d")
+    link.release()
+    await expect(desk.open_row).to_contain_text("Answer 33.")
+    await desk.press("e")
+    await reviews_become(service, {key: {"status": "resolved"} for key in ["many/a10", "many/a33"]})

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from feedback_core import Filter
@@ -116,3 +117,34 @@ async def test_the_inbox_shows_the_problems_once_the_window_has_room_for_them(op
     await expect(desk.rows.first).to_be_visible()
     await desk.page.set_viewport_size({"width": 1200, "height": 800})
     await expect(desk.region("What is going wrong")).to_contain_text("refund")
+
+
+@pytest.mark.parametrize(
+    ("version_on", "marks"),
+    [
+        (lambda day: 2 if 14 <= day < 18 else 1, {"Mar 16": "v2 began", "Mar 20": "v1 took over"}),
+        (lambda day: 2 if day == 14 else 1, {"Mar 16": "v2 began", "Mar 17": "v2 ended"}),
+        (lambda day: 1 + day // 3, {f"Mar {2 + 3 * n}": f"v{n + 1} began" for n in range(1, 10)}),
+    ],
+    ids=["rolled back", "one day", "ten versions"],
+)
+async def test_each_change_of_prompt_is_marked_on_its_day(open_desk, service, version_on, marks):
+    await import_records(
+        service,
+        [
+            visit(day, number, userId="ann", metadata={"prompt": f"v{version_on(day)}"})
+            for day in range(28)
+            for number in range(10)
+        ],
+    )
+    desk = await open_desk("?view=overview&userId=ann&from=2026-03-02&to=2026-03-29")
+    await expect(desk.region("Trends").locator(".key", has_text="prompt")).to_have_text(
+        [re.compile(f"^{day}\\b.*: prompt {text}$") for day, text in marks.items()]
+    )
+
+
+async def test_a_click_on_a_bar_keeps_the_period(open_desk, traffic):
+    desk = await open_desk("?view=overview&days=7", gateway=traffic.gateway)
+    await import_records(traffic.service, [visit(day, 99, model="old") for day in (5, 6, 8)])
+    await desk.page.get_by_title("old: 1 answer,").click()
+    await expect(desk.figures.first).to_have_text("1")

@@ -99,3 +99,25 @@ async def test_on_a_phone_a_toast_stands_clear_of_the_selections_buttons(open_de
     await expect(desk.toast).to_contain_text("Marked 1 answer as bad.")
     toast, bar = await desk.toast.bounding_box(), await desk.selection.bounding_box()
     assert toast["y"] + toast["height"] <= bar["y"]
+
+
+async def test_a_selected_answer_beyond_the_page_is_dropped_when_it_stops_matching(open_desk, service):
+    await rate_many(service, 108)
+    desk = await open_desk("?view=inbox&sessionId=many&not.assignee=bob")
+    await expect(desk.rows).to_have_count(50)
+    await desk.press("Shift+X")
+    await expect(desk.selection).to_contain_text("108 selected")
+    await service.put_review("many", "a1", "open", assignee="ann", if_version=None)
+    await service.put_review("many", "a0", "open", assignee="bob", if_version=None)
+    await expect(desk.selection).to_contain_text("107 selected")
+
+
+async def test_a_comment_on_all_outlives_escape_and_a_selection_that_leaves(inbox, service):
+    await inbox.press("j", "x", "m")
+    await inbox.type("Give the whole list.")
+    await inbox.press("Escape", "m")
+    await expect(inbox.options).to_contain_text(["Give the whole list."])
+    await service.put_review("demo-packing", "a1", "resolved", if_version=None)
+    await expect(inbox.page.get_by_text("Your selection has left this list")).to_be_attached()
+    await inbox.press("Enter")
+    await expect(inbox.toast).to_contain_text("Nothing changed")

@@ -161,3 +161,13 @@ async def test_signing_out_asks_before_it_discards_a_draft(open_desk):
     await desk.button("Discard and sign out").click()
     await expect(desk.button("Sign in")).to_be_visible()
     assert await desk.page.evaluate("localStorage.length") == 0
+
+
+async def test_a_reader_who_may_not_write_is_not_shown_their_draft_as_a_correction(open_desk):
+    writer = await open_desk(f"?open=demo-packing&message=a1#token={token()}")
+    await expect(writer.answer).to_be_visible()
+    await writer.press("c")
+    await writer.correction.fill("Earplugs.")
+    reader = await open_desk(f"?open=demo-packing&message=a1#token={token(scopes=['review'])}")
+    await expect(reader.answer).to_be_visible()
+    await expect(reader.region("Correction")).to_be_hidden()

@@ -100,15 +100,23 @@ export class Desk {
 
   /**
    * A command acts on the selection, or else the open answer. That answer's buttons ignore the selection.
-   * @param {Element | undefined} button
-   * @param {(known: Target[], withTargets: WithTargets) => void} act
+   * @param {Element} [button]
+   * @returns {{known: Target[], withTargets: WithTargets}}
    */
-  #actOnTargets(button, act) {
-    const [{ selection }, { target, element }] = [this.#list, this.#panel];
-    const open = target ? [target] : [];
-    if (!selection.isInUse || element.contains(button ?? null)) act(open, (run) => run(open));
-    else if (selection.isEmptied) showToast("Nothing changed: your selection has left this list.");
-    else act(selection.entries, (run) => selection.whenWhole(run));
+  #targets(button) {
+    const [{ selection, isAboutToMove }, { target, element }] = [this.#list, this.#panel];
+    /** @param {string} why */
+    const refuse = (why) => showToast(`Nothing changed: ${why}.`);
+    if (selection.isInUse && !element.contains(button ?? null))
+      return {
+        known: selection.entries,
+        withTargets: (run) =>
+          selection.isEmptied ? refuse("your selection has left this list") : selection.whenWhole(run),
+      };
+    // A key that follows a move is meant for the answer that has yet to open.
+    if (isAboutToMove) return { known: [], withTargets: () => refuse("the list was still loading") };
+    const known = target ? [target] : [];
+    return { known, withTargets: (run) => run(known) };
   }
 
   /** @param {1 | -1} step */
@@ -148,10 +156,9 @@ export class Desk {
 
   /** @param {Set<string>} decided */
   #openNextUndecided(decided) {
-    const [list, openKey] = [this.#list, this.#openKey];
+    const list = this.#list;
     list.withNeighbours(1, (following) =>
       list.withNeighbours(-1, (preceding) => {
-        if (this.#openKey !== openKey) return;
         const next = [...following, ...preceding].find(
           (entry) => !decided.has(entry.key) && list.admits(entry),
         );
@@ -170,7 +177,10 @@ export class Desk {
       name,
       keys: [key],
       when,
-      run: (button) => this.#actOnTargets(button, (known, withTargets) => act(known, withTargets, button)),
+      run: (button) => {
+        const { known, withTargets } = this.#targets(button);
+        act(known, withTargets, button);
+      },
     });
     /** @type {(name: string, key: string, run: (targets: Target[], button?: Element) => void) => Command} */
     const action = (name, key, run) =>
@@ -192,7 +202,7 @@ export class Desk {
         run: () => panel.correction.edit(),
       },
       comment: command("Comment", "m", (_, withTargets) =>
-        this.#list.selection.size ? chooseComment(withTargets) : panel.form.comment.edit(),
+        this.#list.selection.isInUse ? chooseComment(withTargets) : panel.form.comment.edit(),
       ),
       good: action("Verdict: good answer", "g", judge("positive")),
       bad: action("Verdict: bad answer", "b", judge("negative")),

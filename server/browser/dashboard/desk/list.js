@@ -11,7 +11,7 @@ import { drafts } from "../review/drafts.js";
 import { reviews } from "../review/reviews.js";
 import { commandButton } from "../ui/commands.js";
 import { icon } from "../ui/icons.js";
-import { unlessSuperseded } from "../ui/input.js";
+import { untilSuperseded } from "../ui/input.js";
 import { button, KeyedList, notice, preserveFocus } from "../ui/nodes.js";
 import { ANSWERS, changesToShow, currentView, EXPORT } from "../views.js";
 import { Queue } from "./queue.js";
@@ -72,8 +72,8 @@ export class AnswerList {
   #wanted;
   /** @type {{key: string, keys: string[]}} The row that was last open, and the list as it was around it. */
   #place = { key: "", keys: [] };
-  /** @type {(() => void)[]} */
-  #afterLoad = [];
+  /** @type {{run(): void, signal: AbortSignal} | undefined} The latest move, if it waits for rows to load. */
+  #waitingMove;
   #frame = 0;
   #texts = { loading: "", empty: "" };
   #isPaused = false;
@@ -83,7 +83,7 @@ export class AnswerList {
     clear: () => this.#draw(),
     fail: () => {
       this.#texts.loading = "This list could not be loaded.";
-      this.#afterLoad = [];
+      this.#waitingMove = undefined;
       this.#isLengthening = false;
       this.#draw();
     },
@@ -110,6 +110,10 @@ export class AnswerList {
     return this.#rendered[this.#focusedIndex] ?? this.entries.find(({ key }) => key === this.#openKey);
   }
 
+  get isAboutToMove() {
+    return this.#waitingMove?.signal.aborted === false;
+  }
+
   /**
    * @param {Queue} queue
    * @param {string} emptyText
@@ -120,7 +124,7 @@ export class AnswerList {
     this.#texts = { loading: "Loading…", empty: emptyText };
     this.#wanted = open;
     this.#place = { key: "", keys: [] };
-    this.#afterLoad = [];
+    this.#waitingMove = undefined;
     this.#isLengthening = false;
     if (this.selection.isInUse) this.selection.clear();
     for (const loader of [this.#loader, this.#countLoader]) loader.start();
@@ -136,7 +140,7 @@ export class AnswerList {
 
   /** @param {Change} change */
   applyChange(change) {
-    this.#queue.applyChange(change);
+    this.#queue.applyChange(change, this.selection);
   }
 
   togglePause() {
@@ -149,6 +153,7 @@ export class AnswerList {
   /** @param {Target | undefined} target */
   markOpen(target) {
     this.#openKey = target?.key ?? "";
+    this.#waitingMove = undefined;
     this.selection.isEmptied = false;
     // The list grows to reach the answer of a link, but not one whose row newer ones have just pushed out.
     const isKnown = [...this.entries, ...this.#rendered, ...this.#queue.entries].some(
@@ -163,14 +168,14 @@ export class AnswerList {
 
   /**
    * Calls back with the entries after or before the open row, nearest first. That is at once, unless the
-   * list has yet to load them; then any further key or click cancels it. If the open row has left the list, its
-   * last place counts.
+   * list has yet to load them. If the open row has left the list, its last place counts.
    * @param {1 | -1} step
    * @param {(entries: Entry[]) => void} run
    */
   withNeighbours(step, run) {
-    const retry = unlessSuperseded(() => this.withNeighbours(step, run));
-    if (!this.#queue.isLoaded || this.#wanted) return void this.#afterLoad.push(retry);
+    this.#waitingMove = undefined;
+    const retry = () => this.withNeighbours(step, run);
+    if (!this.#queue.isLoaded || this.#wanted) return this.#moveAfterLoad(retry);
     const { entries } = this;
     const position = this.#position;
     if (step < 0) return run(entries.slice(0, position).reverse());
@@ -178,7 +183,7 @@ export class AnswerList {
     if (following.length > 2 || !this.#queue.hasMore) return run(following);
     this.#showMore();
     if (following.length) run(following);
-    else this.#afterLoad.push(retry);
+    else this.#moveAfterLoad(retry);
   }
 
   /**
@@ -245,7 +250,14 @@ export class AnswerList {
     this.#wanted = undefined;
     this.#isLengthening = false;
     if (wanted) this.#rowViews.elementOf(wanted.key)?.scrollIntoView({ block: "nearest" });
-    for (const run of this.#afterLoad.splice(0)) run();
+    const move = this.isAboutToMove ? this.#waitingMove : undefined;
+    this.#waitingMove = undefined;
+    move?.run();
+  }
+
+  /** @param {() => void} run */
+  #moveAfterLoad(run) {
+    this.#waitingMove = { run, signal: untilSuperseded() };
   }
 
   /**
@@ -274,7 +286,7 @@ export class AnswerList {
 
   #showMoreAndFocus() {
     const { length } = this.entries;
-    this.#afterLoad.push(unlessSuperseded(() => this.focus(this.entries[length] ?? this.entries.at(-1))));
+    this.#moveAfterLoad(() => this.focus(this.entries[length] ?? this.entries.at(-1)));
     this.#showMore();
   }
 

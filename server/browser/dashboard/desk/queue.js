@@ -6,7 +6,9 @@
  */
 
 /** @import { AnswerRow, Change, Filter, Item, ReviewRow, Row, Target } from "../types.js" */
+/** @import { Selection } from "./selection.js" */
 import { formatCount } from "../../element/words.js";
+import { withListsDates } from "../filters/filter.js";
 import { total } from "../format.js";
 import { call, countAnswers, fetchAll, fetchPages } from "../gateway.js";
 import { reviews, targetOf } from "../review/reviews.js";
@@ -29,7 +31,7 @@ const SOURCES = {
  * @property {Item[]} items Its ratings that meet the filter, in a list of ratings.
  * @property {number} time What the gateway sorts by.
  * @property {boolean} [hasAllItems] True if `items` was read for this answer alone, and not from a page.
- * @property {boolean} [isGone] True if it has stopped matching while it is selected, or the queue is paused.
+ * @property {boolean} [isGone] True if it has stopped matching while the queue is paused.
  * @typedef {Target & Listing} Entry
  */
 
@@ -44,6 +46,8 @@ export class Queue {
   #firstTimes = new Map();
   /** @type {Map<string, Change>} The last change of each entry that has changed since it was read. */
   #changed = new Map();
+  /** @type {Set<string>} The selected answers that are not listed, and are known not to match. */
+  #goneFromSelection = new Set();
   /** @type {string | null | undefined} Undefined before the first page, and null after the last. */
   #nextPage;
   #size = PAGE_ROWS;
@@ -92,21 +96,27 @@ export class Queue {
     this.#size = Math.max(this.#size, this.#rowCount) + PAGE_ROWS;
   }
 
-  /** @param {Change} change */
-  applyChange(change) {
+  /**
+   * @param {Change} change
+   * @param {Selection} selected
+   */
+  applyChange(change, selected) {
     const { sessionId, event } = change;
     const { data } = event;
     const slot = "item" in data ? data.item : "review" in data ? data.review : data;
-    for (const entry of this.#entries)
-      if (entry.sessionId === sessionId && (!("messageId" in slot) || slot.messageId === entry.messageId))
-        this.#changed.set(entry.key, change);
+    const targets =
+      "messageId" in slot
+        ? [targetOf(sessionId, slot.messageId)]
+        : [...this.#entries, ...selected.entries].filter((entry) => entry.sessionId === sessionId);
+    for (const { key } of targets)
+      if (this.#firstTimes.has(key) || selected.has(key)) this.#changed.set(key, change);
   }
 
   /**
    * @param {object} list
    * @param {boolean} list.isPaused
    * @param {Target | undefined} list.wanted The list is made long enough to hold this answer, if it matches.
-   * @param {{has(key: string): boolean}} list.selected
+   * @param {Selection} list.selected
    * @param {AbortSignal} signal
    */
   async load({ isPaused, wanted, selected }, signal) {
@@ -136,9 +146,10 @@ export class Queue {
     const keptKeys = new Set(kept.map(({ key }) => key));
     const listed = entriesOf(rows).filter(({ key }) => !keptKeys.has(key));
     const fetched = page === null ? listed : await this.#withOlderComplaints(listed, signal);
-    const gone = page === null || isKept ? [] : await this.#findGone(selected, fetched, signal);
+    if (page !== null)
+      this.#goneFromSelection = await this.#findGone(selected, [...kept, ...fetched], signal);
     for (const [key, change] of changed) if (this.#changed.get(key) === change) this.#changed.delete(key);
-    this.#entries = isKept ? [...kept, ...fetched] : [...this.#inListedOrder(fetched), ...gone];
+    this.#entries = isKept ? [...kept, ...fetched] : this.#inListedOrder(fetched);
     this.#firstTimes = new Map(
       this.#entries.map(({ key, time }) => [key, this.#firstTimes.get(key) ?? time]),
     );
@@ -165,16 +176,17 @@ export class Queue {
    * @param {Target} target
    */
   mayHaveBeyond(target) {
-    return this.hasMore && this.admits(target) && !this.#firstTimes.has(target.key);
+    const isGone = this.#firstTimes.has(target.key) || this.#goneFromSelection.has(target.key);
+    return this.hasMore && this.admits(target) && !isGone;
   }
 
   /** @param {AbortSignal} signal */
   async describeSize(signal) {
     const filter = this.#filter;
-    // In a list of ratings, dates and exclusions apply to each rating, so a count of answers would differ.
-    if (this.#lists === "ratings" && ["since", "until", "not"].some((field) => field in filter))
+    // In a list of ratings, exclusions apply to each rating, so a count of answers would differ.
+    if (this.#lists === "ratings" && filter.not)
       return formatCount(total(await call("messageFeedback.stats", filter, signal)), "rating");
-    return formatCount((await countAnswers(filter, signal)).answers, "answer");
+    return formatCount((await countAnswers(withListsDates(filter), signal)).answers, "answer");
   }
 
   /**
@@ -198,16 +210,21 @@ export class Queue {
   }
 
   /**
-   * A selected entry that has left the page stays selected if it was only pushed down. Returns the others.
-   * @param {{has(key: string): boolean}} selected
-   * @param {Entry[]} fetched
+   * Asks about each selected answer that is not listed, if it has just left the list or has changed.
+   * @param {Selection} selected
+   * @param {Entry[]} listed
    * @param {AbortSignal} signal
+   * @returns {Promise<Set<string>>} The keys of those that do not match.
    */
-  async #findGone(selected, fetched, signal) {
-    const listed = new Set(fetched.map(({ key }) => key));
-    const unlisted = this.#entries.filter(({ key }) => selected.has(key) && !listed.has(key));
-    const reread = await Promise.all(unlisted.map((entry) => this.#reread(entry, signal)));
-    return reread.filter(({ isGone }) => isGone);
+  async #findGone(selected, listed, signal) {
+    const keys = new Set(listed.map(({ key }) => key));
+    const doubtful = selected.entries.filter(
+      ({ key }) =>
+        !keys.has(key) &&
+        [this.#firstTimes, this.#changed, this.#goneFromSelection].some((each) => each.has(key)),
+    );
+    const reread = await Promise.all(doubtful.map((entry) => this.#reread(entry, signal)));
+    return new Set(reread.filter(({ isGone }) => isGone).map(({ key }) => key));
   }
 
   /**

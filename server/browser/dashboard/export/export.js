@@ -4,7 +4,7 @@
 import { h, setText } from "../../dom.js";
 import { formatCount } from "../../element/words.js";
 import { address } from "../address.js";
-import { currentFilter, filterNames } from "../filters/filter.js";
+import { currentFilter, filterNames, withListsDates } from "../filters/filter.js";
 import { formatNumber } from "../format.js";
 import { fetchPages } from "../gateway.js";
 import { Loader } from "../loader.js";
@@ -167,7 +167,7 @@ function chosenFile() {
   return {
     format,
     name: fileName(format, split),
-    params: { ...currentFilter(), format: format.id, split, ids },
+    params: { ...withListsDates(currentFilter()), format: format.id, split, ids },
   };
 }
 

@@ -5,7 +5,7 @@ import { DAY_MS, formatNumber, isoDay } from "../format.js";
 import { picker } from "../ui/picker.js";
 import { currentView, takesExclusions } from "../views.js";
 import { fieldLabel, fieldOf, FIELDS, isExclusion, METADATA, NOT, valueLabel } from "./fields.js";
-import { changesToSelect, currentFilter, isValid, setFilters } from "./filter.js";
+import { changesToSelect, currentFilter, isValid, setFilters, withListsDates } from "./filter.js";
 import { fetchMetadataFields, fetchValues } from "./values.js";
 
 const SET_ELSEWHERE = ["search", "hasModel", "from", "to"];
@@ -36,7 +36,7 @@ export function chooseField(prefix = "") {
   if (!view.takes(METADATA)) return picker.open(title, choices);
   picker.open(
     title,
-    fetchMetadataFields(currentFilter()).then(
+    fetchMetadataFields(withListsDates(currentFilter())).then(
       (fields) => [...choices, ...fields.map(choice)],
       () => choices,
     ),
@@ -63,7 +63,7 @@ export function chooseValue(name) {
   const filter = currentFilter(name === "model" ? [name, "hasModel"] : isExclusion(name) ? [] : [name]);
   picker.open(
     isText || isExclusion(name) ? `${fieldLabel(field)} ${operatorOf(name)}` : fieldLabel(field),
-    fetchValues(field, filter).then((all) =>
+    fetchValues(field, withListsDates(filter)).then((all) =>
       all.filter(({ value }) => changesToSelect(name, value)).map(choice),
     ),
     { other, isLiteral: isText },

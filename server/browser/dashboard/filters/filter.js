@@ -4,7 +4,7 @@
 /** @import { Filter } from "../types.js" */
 import { address } from "../address.js";
 import { DAY_MS, isoDay } from "../format.js";
-import { currentView } from "../views.js";
+import { currentList, currentView } from "../views.js";
 import { fieldLabel, fieldOf, FIELDS, isExclusion, isFilter, METADATA, NOT } from "./fields.js";
 
 /** The filters in the address that apply to its view, valid or not. */
@@ -83,6 +83,19 @@ export function currentFilter(ignored = []) {
   }
   const not = excluded.filter((each) => Object.keys(each).length);
   return { ...filter, ...(not.length > 0 && { not }), ...currentView().fixed?.() };
+}
+
+/**
+ * `since` and `until` test a rating's time in some methods and formats, and an answer's in others. This returns
+ * the filter with dates that mean in all of them what they mean in the list that is shown or exported.
+ * @param {Filter} filter
+ * @returns {Filter}
+ */
+export function withListsDates(filter) {
+  const { since, until, ...rest } = filter;
+  const { lists } = currentList() ?? {};
+  if (lists === "ratings") return { ...rest, ratedSince: since, ratedUntil: until };
+  return lists === "answers" ? { ...rest, answeredSince: since, answeredUntil: until } : filter;
 }
 
 /** Returns a sentence for each problem with the filters. */

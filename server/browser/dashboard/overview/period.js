@@ -21,7 +21,7 @@ const PLAUSIBLE_DAYS_AHEAD = 14; // A later answer has a wrong date, and would p
  * @returns {Promise<Period>}
  */
 export async function fetchPeriod(filter, days, signal) {
-  const latest = { until: Date.now() + PLAUSIBLE_DAYS_AHEAD * DAY_MS, ...filter, limit: 1 };
+  const latest = { ...filter, until: filter.until ?? Date.now() + PLAUSIBLE_DAYS_AHEAD * DAY_MS, limit: 1 };
   const [row] = (await call("answer.query", latest, signal)).rows;
   const end = startOfDay(row?.createdAt ?? Date.now()) + DAY_MS;
   const until = Math.min(filter.until ?? end, Math.max(end, startOfDay(Date.now()) + DAY_MS));

@@ -69,11 +69,18 @@ const rateOf = (measure) => ({
 const chosenDays = () => (PERIODS.has(address.get("days")) ? address.get("days") : String(DEFAULT_DAYS));
 
 /**
- * Returns the period that the address chooses.
+ * Returns the period that the address chooses. A filter moves it only if it would hold none of the filter's
+ * answers, so that a click on a bar leads to that bar's figures.
  * @param {AbortSignal} signal
  */
-export const fetchChosenPeriod = (signal) =>
-  fetchPeriod(currentFilter(), Number(chosenDays()) || Infinity, signal);
+export async function fetchChosenPeriod(signal) {
+  const [filter, days] = [currentFilter(), Number(chosenDays()) || Infinity];
+  const [own, ofAll] = await Promise.all([
+    fetchPeriod(filter, days, signal),
+    fetchPeriod({ since: filter.since, until: filter.until }, days, signal),
+  ]);
+  return days < Infinity && own.until > ofAll.since ? ofAll : own;
+}
 
 export class Trends {
   #days = h("select", { "aria-label": "Period" });

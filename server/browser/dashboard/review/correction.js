@@ -61,7 +61,8 @@ export class Correction {
     const answer = context?.answer ? textsOf(context.answer).join("\n\n") : wholeExcerpt;
     preserveFocus(() => {
       if (target) this.#editor.show(target, answer);
-      const { draft, element } = this.#editor;
+      const { element } = this.#editor;
+      const draft = caller.mayTriage ? this.#editor.draft : undefined;
       const text = target && (draft?.text ?? reviews.shown(target).correction);
       const hasDifference = text !== undefined && answer !== undefined;
       element.hidden = !(target && caller.mayTriage && (this.#isEditing || draft));

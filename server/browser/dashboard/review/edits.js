@@ -23,10 +23,11 @@ const TAG = "tag:";
 export class Clash extends Error {
   /**
    * @param {string} field
-   * @param {string} [author]
+   * @param {{author?: string, isOwn?: boolean}} change
    */
-  constructor(field, author) {
-    super(`${author ?? "Someone else"} changed the ${field.startsWith(TAG) ? "tags" : field} first.`);
+  constructor(field, { author = "Someone else", isOwn }) {
+    const name = field.startsWith(TAG) ? "tags" : field;
+    super(isOwn ? `You have changed the ${name} since.` : `${author} changed the ${name} first.`);
   }
 }
 

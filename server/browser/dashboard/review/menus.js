@@ -10,8 +10,9 @@ import { reviews } from "./reviews.js";
 
 /** @typedef {(run: (targets: Target[]) => void) => void} WithTargets */
 
-/** @type {Set<string>} They are offered again, so that neither Undo nor a refusal loses what was typed. */
+/** @type {Set<string>} They are offered again, so that Escape, Undo or a refusal loses nothing typed. */
 const typedComments = new Set();
+let lastTypedComment = "";
 
 /** @param {string} field */
 const fetchUsed = async (field) =>
@@ -70,13 +71,12 @@ export function chooseComment(withTargets) {
   const choice = (text) => ({
     label: text,
     hint: "Add to each",
-    choose() {
-      typedComments.add(text);
-      withTargets((all) => addComment(all, text));
-    },
+    choose: () => withTargets((all) => addComment(all, text)),
   });
+  if (lastTypedComment) typedComments.add(lastTypedComment);
   picker.open("Comment on all", [...typedComments].reverse().map(choice), {
     other: choice,
+    onInput: (text) => (lastTypedComment = text),
     isLiteral: true,
     emptyText: "Such as what a good answer must do.",
   });

@@ -223,9 +223,9 @@ class Reviews extends EventTarget {
    */
   #clash(state, field) {
     const change = state.setBy.get(field);
-    if (!change || change === "own") return new Clash(field);
+    if (!change || change === "own") return new Clash(field, { isOwn: change === "own" });
     change.isSeen = true;
-    return new Clash(field, change.author === caller.actor ? undefined : change.author);
+    return new Clash(field, { author: change.author === caller.actor ? undefined : change.author });
   }
 
   /**

@@ -72,7 +72,7 @@ export function showCommands() {
   picker.open("Run a command", choices);
 }
 
-/** @param {KeyboardEvent} event */
+/** @param {Event} event */
 export function isTyping({ target }) {
   return /** @type {Element} */ (target).matches(
     "textarea, select, input:not([type=checkbox], [type=radio])",

@@ -1,17 +1,30 @@
-/** Tells whether the user has gone on to something else while their request waited for the gateway. */
+/**
+ * Tells whether the user has gone on to something else while their request waited for the gateway. A late move
+ * of the focus would take it out of an editor, and the rest of the text would run as shortcuts.
+ */
 
-let inputCount = 0;
+import { isTyping } from "./commands.js";
 
-for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => inputCount++, true);
+let current = new AbortController();
+
+function supersede() {
+  current.abort();
+  current = new AbortController();
+}
+
+addEventListener("pointerdown", supersede, true);
+for (const type of ["focusin", "input"])
+  addEventListener(type, (event) => isTyping(event) && supersede(), true);
+
+/** Returns a signal that aborts when the user next clicks, enters a text field or types in one. */
+export const untilSuperseded = () => current.signal;
 
 /**
- * Wraps a move of the focus that may come late, so that it is dropped after any further key or click. It would
- * otherwise take the focus out of an editor, and the rest of the text would run as shortcuts.
  * @template {unknown[]} Args
  * @param {(...args: Args) => void} run
  * @returns {(...args: Args) => void}
  */
 export function unlessSuperseded(run) {
-  const countThen = inputCount;
-  return (...args) => void (inputCount === countThen && run(...args));
+  const signal = untilSuperseded();
+  return (...args) => void (signal.aborted || run(...args));
 }

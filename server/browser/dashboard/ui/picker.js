@@ -14,6 +14,7 @@ import { focusMain } from "./nodes.js";
  *
  * @typedef {object} Options
  * @property {(text: string) => Choice | undefined} [other] Makes a choice from text that is not in the list.
+ * @property {(text: string) => void} [onInput]
  * @property {string} [emptyText]
  * @property {boolean} [isLiteral] If so, Enter takes the text as it was typed, and not a longer match.
  */
@@ -38,7 +39,10 @@ class Picker {
 
   constructor() {
     document.body.append(this.#dialog);
-    this.#input.addEventListener("input", () => this.#filter());
+    this.#input.addEventListener("input", () => {
+      this.#menu.onInput?.(this.#input.value.trim());
+      this.#filter();
+    });
     this.#input.addEventListener("keydown", (event) => this.#handleKey(event));
     this.#dialog.addEventListener("close", () => this.#rescueFocus());
     this.#dialog.addEventListener("click", ({ target }) => target === this.#dialog && this.#dialog.close());
