@@ -83,8 +83,7 @@ export class AnswerList {
     clear: () => this.#draw(),
     fail: () => {
       this.#texts.loading = "This list could not be loaded.";
-      this.#waitingMove = undefined;
-      this.#isLengthening = false;
+      this.#stopWaiting();
       this.#draw();
     },
     polls: () => this.#queue.needsPolling,
@@ -124,8 +123,7 @@ export class AnswerList {
     this.#texts = { loading: "Loading…", empty: emptyText };
     this.#wanted = open;
     this.#place = { key: "", keys: [] };
-    this.#waitingMove = undefined;
-    this.#isLengthening = false;
+    this.#stopWaiting();
     if (this.selection.isInUse) this.selection.clear();
     for (const loader of [this.#loader, this.#countLoader]) loader.start();
   }
@@ -194,8 +192,8 @@ export class AnswerList {
     return this.#queue.admits(entry);
   }
 
-  /** @param {Entry | undefined} entry By default the open row, or the row that took its place. */
-  focus(entry = this.entries[this.#position] ?? this.entries.at(-1)) {
+  /** @param {Entry | undefined} entry */
+  focus(entry = this.#tabStop) {
     const row = this.#rowViews.elementOf(entry?.key);
     const element = row?.querySelector("a") ?? this.element;
     if (element !== document.activeElement) element.focus({ preventScroll: true });
@@ -235,6 +233,11 @@ export class AnswerList {
     return indexes.get(follower ?? "") ?? (indexes.get(predecessor ?? "") ?? -1) + 1;
   }
 
+  /** The open row, or the row that took its place. */
+  get #tabStop() {
+    return this.entries[this.#position] ?? this.entries.at(-1);
+  }
+
   get #focusedIndex() {
     return [...this.rows.children].findIndex((row) => row.contains(document.activeElement));
   }
@@ -248,11 +251,16 @@ export class AnswerList {
     );
     await this.#drawGradually(new Rollover(wasLoaded ? this.#rendered : [], this.#queue.entries), signal);
     this.#wanted = undefined;
-    this.#isLengthening = false;
     if (wanted) this.#rowViews.elementOf(wanted.key)?.scrollIntoView({ block: "nearest" });
     const move = this.isAboutToMove ? this.#waitingMove : undefined;
-    this.#waitingMove = undefined;
+    this.#stopWaiting();
     move?.run();
+  }
+
+  /** Call it when a load has ended, or another list has taken its place. */
+  #stopWaiting() {
+    this.#waitingMove = undefined;
+    this.#isLengthening = false;
   }
 
   /** @param {() => void} run */
@@ -304,7 +312,7 @@ export class AnswerList {
     this.selection.update(
       (entry) => listed.get(entry.key) ?? (queue.mayHaveBeyond(entry) ? entry : undefined),
     );
-    const tabStop = entries[this.#position] ?? entries.at(-1);
+    const tabStop = this.#tabStop;
     const rendered = (this.#rendered = this.#rollover.apply(entries, tabStop));
     this.#rowViews.show(
       rendered.map((entry) => ({

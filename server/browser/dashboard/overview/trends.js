@@ -75,11 +75,11 @@ const chosenDays = () => (PERIODS.has(address.get("days")) ? address.get("days")
  */
 export async function fetchChosenPeriod(signal) {
   const [filter, days] = [currentFilter(), Number(chosenDays()) || Infinity];
-  const [own, ofAll] = await Promise.all([
-    fetchPeriod(filter, days, signal),
-    fetchPeriod({ since: filter.since, until: filter.until }, days, signal),
-  ]);
-  return days < Infinity && own.until > ofAll.since ? ofAll : own;
+  const { since, until, ...others } = filter;
+  const own = await fetchPeriod(filter, days, signal);
+  if (days === Infinity || !Object.keys(others).length) return own;
+  const ofAll = await fetchPeriod({ since, until }, days, signal);
+  return own.until > ofAll.since ? ofAll : own;
 }
 
 export class Trends {
